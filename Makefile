@@ -8,7 +8,7 @@ book: $(READY)  ## Run the notebooks and render them into _build/html
 	$(BIN)/mccprs build
 
 pdf: book  ## Print the book to _build/book.pdf; needs Chromium
-	$(BIN)/python -m mccprs.publishing.pdf _build/html _build/book.pdf
+	$(BIN)/python -m mccprs.book.pdf _build/html _build/book.pdf
 
 test: $(READY)  ## Lint, types and tests
 	$(BIN)/ruff check .
@@ -23,7 +23,7 @@ bench: $(READY)  ## Time us beside the peers, then the commands and the book
 setup: $(READY)  ## Only the .venv
 
 pairs: $(READY)  ## Rewrite each notebook from its .py, without outputs
-	$(BIN)/python -m mccprs.publishing.pairs
+	$(BIN)/python -m mccprs.book.pairs
 
 pins: $(READY)  ## Refresh requirements.txt from pyproject.toml
 	$(BIN)/uv pip compile pyproject.toml --all-extras --universal --python-version 3.11 \

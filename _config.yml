@@ -24,7 +24,7 @@ sphinx:
     - sphinx-mathjax-offline
     - sphinx.ext.autodoc
     - sphinx.ext.napoleon
-    - mccprs.publishing.sphinx_extension
+    - mccprs.book.sphinx_extension
   config:
     html_static_path: [book/_static]
     html_css_files: [book.css]

@@ -35,10 +35,10 @@ combine = None
 training = 0  # which of the study's training populations, counting from 0
 
 # %% tags=["hide-input"]
+from mccprs.book.page import Page
 from mccprs.evaluation.roc import auroc
 from mccprs.evaluation.selection import conformal_selection, symmetric_tails
 from mccprs.figures import findings, results
-from mccprs.notebook import Page
 
 page = Page(globals())
 analysis = page.analysis

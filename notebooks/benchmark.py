@@ -33,10 +33,10 @@ combine = None
 most_people = 5000  # a larger training population is subsampled, for speed
 
 # %% tags=["hide-input"]
+from mccprs.book.page import Page
 from mccprs.evaluation.algorithms import LINEAR, REFERENCE
 from mccprs.figures import plots
 from mccprs.figures.tables import interval
-from mccprs.notebook import Page
 
 page = Page(globals())
 analysis = page.analysis

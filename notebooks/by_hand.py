@@ -28,11 +28,11 @@ seed = 0
 import numpy as np
 import pandas as pd
 
+from mccprs.book.page import SIMULATED, Page
 from mccprs.conformal.pvalues import split_p_values
 from mccprs.conformal.sets import call_table, prediction_sets
 from mccprs.evaluation.validity import validity_table
 from mccprs.figures import explorers, plots, results
-from mccprs.notebook import SIMULATED, Page
 
 page = Page(globals(), data="Made-up example")
 

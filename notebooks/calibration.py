@@ -34,9 +34,9 @@ combine = None
 # %% tags=["hide-input"]
 import pandas as pd
 
+from mccprs.book.page import Page
 from mccprs.evaluation.validity import brier_score
 from mccprs.figures import findings, plots, results
-from mccprs.notebook import Page
 
 page = Page(globals())
 analysis = page.analysis

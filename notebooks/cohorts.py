@@ -33,9 +33,9 @@ combine = None
 
 # %% tags=["hide-input"]
 
+from mccprs.book.page import Page
 from mccprs.figures import results
 from mccprs.figures.tables import characteristics_layout
-from mccprs.notebook import Page
 
 page = Page(globals())
 analysis = page.analysis

@@ -40,9 +40,9 @@ participation = (
 import numpy as np
 import pandas as pd
 
+from mccprs.book.page import Page
 from mccprs.figures import plots
 from mccprs.figures.tables import interval
-from mccprs.notebook import Page
 from mccprs.practice import comparisons
 
 page = Page(globals())
@@ -130,7 +130,7 @@ weights = {
 }
 
 # %% tags=["hide-input", "paper"]
-from mccprs.notebook import SIMULATED
+from mccprs.book.page import SIMULATED
 
 rows = pd.DataFrame(
     {

@@ -35,10 +35,10 @@ combine = None
 minutes = [45.0, 10.0, 0.0, 20.0]
 
 # %% tags=["hide-input"]
+from mccprs.book.page import Page
 from mccprs.evaluation.decisions import net_benefit
 from mccprs.figures import plots, results
 from mccprs.figures.tables import interval
-from mccprs.notebook import Page
 
 page = Page(globals())
 analysis = page.analysis

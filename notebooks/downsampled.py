@@ -32,10 +32,10 @@ l1_ratio = None
 combine = None
 
 # %% tags=["hide-input"]
+from mccprs.book.page import Page
 from mccprs.evaluation.downsampling import downsample
 from mccprs.evaluation.roc import auroc
 from mccprs.figures import findings, results
-from mccprs.notebook import Page
 
 page = Page(globals())
 analysis = page.analysis

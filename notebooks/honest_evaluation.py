@@ -40,12 +40,12 @@ n_seeds = 12
 import numpy as np
 import pandas as pd
 
+from mccprs.book.page import Page
 from mccprs.evaluation.optimism import noise_aurocs
 from mccprs.evaluation.roc import area_under_curve
 from mccprs.evaluation.selection import symmetric_tails
 from mccprs.figures import plots, results
 from mccprs.figures.tables import interval
-from mccprs.notebook import Page
 
 page = Page(globals())
 analysis = page.analysis
@@ -59,7 +59,7 @@ analysis = page.analysis
 # those sizes 17 predictors of pure noise.
 
 # %% tags=["paper"]
-from mccprs.notebook import SIMULATED
+from mccprs.book.page import SIMULATED
 
 sizes = [(153, 10), (749, 35), (1810, 100), (17_574, 900)]
 noise = pd.DataFrame(
@@ -244,7 +244,7 @@ else:
 
 # %% tags=["paper"]
 from mccprs.evaluation.repeats import summarise
-from mccprs.evaluation.sweeps import over_seeds
+from mccprs.experiments.sweeps import over_seeds
 
 runs = over_seeds(
     page.simulated.study.with_parameters({"alpha": 0.05}),

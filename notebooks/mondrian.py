@@ -32,11 +32,11 @@ from scipy.special import expit
 from sklearn.linear_model import LogisticRegression
 
 from mccprs import MCCPClassifier
+from mccprs.book.page import SIMULATED, Page
 from mccprs.conformal.planning import cases_needed
 from mccprs.conformal.pvalues import split_p_values
 from mccprs.evaluation.validity import validity_table
 from mccprs.figures import explorers, results
-from mccprs.notebook import SIMULATED, Page
 
 page = Page(globals(), data=SIMULATED)
 

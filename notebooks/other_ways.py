@@ -33,9 +33,9 @@ l1_ratio = None
 combine = None
 
 # %% tags=["hide-input"]
+from mccprs.book.page import Page
 from mccprs.evaluation.repeats import MEASURES
 from mccprs.figures import findings, plots
-from mccprs.notebook import Page
 
 page = Page(globals())
 analysis = page.analysis

@@ -26,8 +26,8 @@ seed = 0
 # %% tags=["hide-input"]
 import pandas as pd
 
-from mccprs.notebook import SIMULATED, Page
-from mccprs.publishing.walkthrough import Terminal
+from mccprs.book.page import SIMULATED, Page
+from mccprs.cli.walkthrough import Terminal
 
 page = Page(globals(), data=SIMULATED)
 terminal = Terminal()

@@ -34,12 +34,12 @@ import pandas as pd
 from scipy.stats import gaussian_kde, pearsonr
 
 from mccprs import MCCPClassifier
+from mccprs.book.page import SIMULATED, Page
 from mccprs.cohorts.simulator import PCS, Simulator
 from mccprs.conformal.risk import RiskCurve
 from mccprs.evaluation.validity import validity_table
 from mccprs.figures import plots, results
 from mccprs.figures.tables import interval
-from mccprs.notebook import SIMULATED, Page
 from mccprs.practice.genotypes import thousand_genomes
 from mccprs.practice.genotypes.adjustment import (
     BOTH,

@@ -31,9 +31,9 @@ l1_ratio = None
 combine = None
 
 # %% tags=["hide-input"]
+from mccprs.book.page import NHANES, Page
 from mccprs.figures import findings, results
 from mccprs.figures.tables import characteristics_layout
-from mccprs.notebook import NHANES, Page
 
 page = Page(globals(), data=NHANES, study="nhanes")
 nhanes = page.nhanes()

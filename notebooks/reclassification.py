@@ -32,10 +32,10 @@ l1_ratio = None
 combine = None
 
 # %% tags=["hide-input"]
+from mccprs.book.page import Page
 from mccprs.evaluation.nri import nri
 from mccprs.evaluation.selection import matched_selections
 from mccprs.figures import plots
-from mccprs.notebook import Page
 
 page = Page(globals())
 analysis = page.analysis

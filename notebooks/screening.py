@@ -35,11 +35,11 @@ calibration_draws = 200
 # %% tags=["hide-input"]
 import pandas as pd
 
+from mccprs.book.page import NHANES, SIMULATED, Page
 from mccprs.conformal.planning import cases_needed
 from mccprs.evaluation.nri import nri
 from mccprs.figures import plots
 from mccprs.figures.tables import interval
-from mccprs.notebook import NHANES, SIMULATED, Page
 from mccprs.practice.screening import comparison
 from mccprs.practice.screening.ada import HIGH_RISK, ada_points
 from mccprs.practice.screening.baselines import fit_forest, fit_linear

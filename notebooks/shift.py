@@ -41,11 +41,11 @@ splits = 200  # of each test population into calibration and test people
 import numpy as np
 import pandas as pd
 
+from mccprs.book.page import EXACT, Page
 from mccprs.conformal.planning import cases_needed, plan
 from mccprs.evaluation.repeats import MEASURES, exceeds, summarise
 from mccprs.figures import findings, plots, results
 from mccprs.figures.tables import interval
-from mccprs.notebook import EXACT, Page
 
 page = Page(globals())
 analysis = page.analysis
@@ -182,8 +182,8 @@ options = {
 }
 
 # %% tags=["hide-input", "paper"]
+from mccprs.book.page import SIMULATED
 from mccprs.evaluation.validity import validity_table
-from mccprs.notebook import SIMULATED
 
 page.table(
     pd.concat(
@@ -213,7 +213,7 @@ page.table(
 # as if local data were unlimited. Errors are measured against true risks in 2,000 further people.
 
 # %% tags=["paper"]
-from mccprs.evaluation.scenarios import run_scenarios
+from mccprs.experiments.scenarios import run_scenarios
 
 settings = analysis.study.parameters.model_copy(update={"combine": "pooled"})
 runs = run_scenarios(settings, kinds, [strength], repeats=repeats)
@@ -416,7 +416,7 @@ page.explorer(
 # The same test by halves, in [NHANES](real_people.ipynb). There are no scores or PCs there to adjust.
 
 # %% tags=["hide-input", "paper", "slide"]
-from mccprs.notebook import NHANES
+from mccprs.book.page import NHANES
 
 nhanes = page.nhanes()
 if nhanes:

@@ -34,13 +34,13 @@ combine = None
 n_seeds = 12
 
 # %% tags=["hide-input"]
+from mccprs.book.page import Page
 from mccprs.cohorts.simulator import Simulator
 from mccprs.evaluation.analysis import stack
-from mccprs.evaluation.published import published_values, running_costs
-from mccprs.evaluation.sweeps import over_seeds
+from mccprs.experiments.paper import published_values, running_costs
+from mccprs.experiments.sweeps import over_seeds
 from mccprs.figures import plots, results
 from mccprs.figures.tables import interval
-from mccprs.notebook import Page
 
 page = Page(globals(), data="Simulated data, beside published values")
 analysis = page.analysis

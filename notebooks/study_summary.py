@@ -27,8 +27,8 @@ l1_ratio = None
 combine = None
 
 # %% tags=["hide-input"]
+from mccprs.book.page import Page
 from mccprs.figures import findings
-from mccprs.notebook import Page
 
 page = Page(globals())
 analysis = page.analysis

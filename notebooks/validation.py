@@ -36,10 +36,10 @@ draws = 100
 # %% tags=["hide-input"]
 import pandas as pd
 
+from mccprs.book.page import Page
 from mccprs.evaluation.roc import clustered_auroc
 from mccprs.figures import plots
 from mccprs.figures.tables import interval
-from mccprs.notebook import Page
 from mccprs.practice.checklist import reporting_checklist
 
 page = Page(globals())
@@ -57,7 +57,7 @@ from mccprs.practice import design_flaws as flaws
 overlap = flaws.measure(flaws.overlap, draws, seed)
 
 # %% tags=["hide-input", "paper"]
-from mccprs.notebook import SIMULATED
+from mccprs.book.page import SIMULATED
 
 
 def show(table, caption, alt):

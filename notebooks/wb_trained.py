@@ -33,8 +33,8 @@ l1_ratio = None
 combine = None
 
 # %% tags=["hide-input"]
+from mccprs.book.page import Page
 from mccprs.figures import findings, results
-from mccprs.notebook import Page
 
 page = Page(globals())
 analysis = page.analysis

@@ -26,9 +26,9 @@ l1_ratio = None
 combine = None
 
 # %% tags=["remove-input"]
-from mccprs.cohorts.downloads import DataUnavailable
+from mccprs.book.page import Page
+from mccprs.cohorts.datasets.downloads import DataUnavailable
 from mccprs.figures import results
-from mccprs.notebook import Page
 
 page = Page(globals())
 try:

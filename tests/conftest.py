@@ -11,9 +11,9 @@ from click.testing import CliRunner
 from hypothesis import settings
 from scipy.special import expit
 
-from mccprs.cli import main
-from mccprs.cohorts.downloads import manifest_rows
-from mccprs.locations import data_folder
+from mccprs._runtime.locations import data_folder
+from mccprs.cli.commands import main
+from mccprs.cohorts.datasets.downloads import manifest_rows
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")

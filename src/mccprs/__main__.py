@@ -1,4 +1,4 @@
-from mccprs.cli import main
+from mccprs.cli.commands import main
 
 if __name__ == "__main__":
     main(prog_name="mccprs")

@@ -9,13 +9,13 @@ import joblib
 import numpy as np
 import pandas as pd
 
+from mccprs._runtime.cache import file_digest, remember
 from mccprs.arrays import Booleans, Integers
-from mccprs.cache import file_digest, remember
+from mccprs.cohorts.parameters import Parameters
 from mccprs.cohorts.sources import Intake, gather
 from mccprs.cohorts.study import Study, load_study
 from mccprs.errors import InputError, nearest
-from mccprs.limits import check_limit
-from mccprs.parameters import Parameters
+from mccprs.reading.limits import check_limit
 from mccprs.reading.predictors import Predictor, Role
 from mccprs.reading.values import NO_ANSWER, Column, text, word
 

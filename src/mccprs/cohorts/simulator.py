@@ -14,9 +14,9 @@ import yaml
 from scipy import optimize, stats
 from scipy.special import expit, ndtri
 
+from mccprs._runtime.locations import MANIFEST
 from mccprs.arrays import Floats
 from mccprs.cohorts.egfr import kidney_columns
-from mccprs.locations import MANIFEST
 
 PCS = ["PC1", "PC2", "PC3", "PC4"]
 

@@ -5,8 +5,8 @@ from pathlib import Path
 
 import pandas as pd
 
+from mccprs.cohorts.datasets.ukb import EXCLUDED, UkbTable
 from mccprs.cohorts.study import Study
-from mccprs.cohorts.ukb import EXCLUDED, UkbTable
 from mccprs.errors import InputError, listing
 from mccprs.reading.formats import open_tables, reading
 from mccprs.reading.joining import Rows, locate, no_shared_id, refuse_near_misses
@@ -46,7 +46,7 @@ def _tables(study: Study) -> list[Table]:
 
         return [LoadedTable(Path("simulator"), Simulator(study.seed).cohorts())]
     if study.source == "nhanes":
-        from mccprs.cohorts.nhanes import diabetes_cohort
+        from mccprs.cohorts.datasets.nhanes import diabetes_cohort
 
         return [LoadedTable(Path("NHANES"), diabetes_cohort())]
     first, *others = open_tables([Path(name) for name in study.data], study.id)

@@ -7,10 +7,10 @@ from typing import Annotated, Any, Literal, Self
 import yaml
 from pydantic import BeforeValidator, Field, ValidationError, model_validator
 
+from mccprs._runtime.locations import MANIFEST
+from mccprs.cohorts.parameters import Parameters, explain
 from mccprs.errors import InputError, listing, nearest
-from mccprs.limits import check_limit
-from mccprs.locations import MANIFEST
-from mccprs.parameters import Parameters, explain
+from mccprs.reading.limits import check_limit
 
 BUILT_IN = ("simulated", "nhanes")
 
@@ -39,7 +39,7 @@ class Study(Parameters):
     labels: dict[str, str] = Field(default_factory=dict)
     prevalence: dict[str, Share | dict[str, Share]] = Field(default_factory=dict)
 
-    case_control: bool = False
+    case_control: bool | None = None
     case: str | dict[str, str] = Field(default_factory=dict)
     missing: Names | dict[str, Names] = ()
     categorical: Names = ()

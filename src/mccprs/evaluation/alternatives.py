@@ -10,9 +10,10 @@ from mapie.classification import SplitConformalClassifier
 from scipy.special import expit
 from venn_abers import VennAbers
 
+from mccprs._runtime.cache import remember
 from mccprs.arrays import Booleans, Floats, Integers
-from mccprs.cache import remember
 from mccprs.cohorts.cohort import Sample
+from mccprs.cohorts.parameters import Parameters
 from mccprs.conformal.elastic_net import ElasticNetLogistic
 from mccprs.conformal.folds import interleaved_folds
 from mccprs.conformal.linear import column_medians
@@ -23,7 +24,6 @@ from mccprs.evaluation.decisions import local_risk
 from mccprs.evaluation.roc import area_under_curve
 from mccprs.evaluation.selection import symmetric_tails
 from mccprs.evaluation.validity import brier_score, validity_table, with_new_people_range
-from mccprs.parameters import Parameters
 
 
 def venn_abers(scores: Floats, y: Integers, new: Floats) -> tuple[Floats, Floats]:

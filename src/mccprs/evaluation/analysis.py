@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import expit
 
+from mccprs._runtime.parallel import run_jobs
 from mccprs.arrays import Integers
 from mccprs.cohorts.cohort import Cohort
 from mccprs.conformal.classifier import MCCPClassifier
@@ -22,7 +23,6 @@ from mccprs.evaluation.downsampling import CHECKS, downsample, representativenes
 from mccprs.evaluation.optimism import method_gap, refit_checks
 from mccprs.evaluation.repeats import repeated_splits
 from mccprs.evaluation.validity import validity_table, with_new_people_range
-from mccprs.parallel import run_jobs
 
 
 def stack(

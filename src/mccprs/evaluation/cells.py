@@ -7,6 +7,7 @@ import numpy as np
 
 from mccprs.arrays import Floats, Integers
 from mccprs.cohorts.cohort import Sample
+from mccprs.cohorts.parameters import Parameters
 from mccprs.conformal.classifier import MCCPClassifier
 from mccprs.conformal.elastic_net import ElasticNetLogistic
 from mccprs.conformal.folds import stratified_splits
@@ -15,7 +16,6 @@ from mccprs.conformal.logistic import with_intercept
 from mccprs.conformal.pvalues import leave_out_p_values
 from mccprs.conformal.weighted import Weighted, density_ratio, weighted_p_values
 from mccprs.errors import InputError
-from mccprs.parameters import Parameters
 
 KEYS = ["train", "test", "outcome"]
 FEWEST_TO_TRAIN = 10

@@ -2,11 +2,11 @@
 
 import pandas as pd
 
+from mccprs.book.page import Page
 from mccprs.evaluation.cells import KEYS
 from mccprs.evaluation.repeats import MEASURES, exceeds
 from mccprs.figures import results
 from mccprs.figures.style import label, with_comparison
-from mccprs.notebook import Page
 
 
 def subset_summary(page: Page, point: pd.DataFrame) -> None:

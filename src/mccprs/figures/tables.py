@@ -7,9 +7,9 @@ from typing import Any
 
 import pandas as pd
 
+from mccprs._runtime.outputs import spreadsheet_safe
 from mccprs.figures.style import label, with_comparison
 from mccprs.figures.text import Filler
-from mccprs.outputs import spreadsheet_safe
 
 # A column is a key of COLUMNS, or a header and a template.
 Column = str | tuple[str, str]

@@ -6,12 +6,12 @@ import numpy as np
 import pandas as pd
 from scipy.special import ndtr, ndtri
 
+from mccprs._runtime.parallel import run_jobs
 from mccprs.arrays import Booleans, Floats
 from mccprs.conformal.folds import interleaved_folds
 from mccprs.conformal.pvalues import split_p_values
 from mccprs.evaluation.repeats import summarise
 from mccprs.evaluation.roc import area_under_curve, auroc, clustered_auroc
-from mccprs.parallel import run_jobs
 
 VARIANTS, HERITABILITY, PREVALENCE = 300, 0.3, 0.2
 

@@ -5,7 +5,7 @@ from typing import Literal, Self
 import pandas as pd
 from pydantic import BaseModel, ConfigDict
 
-from mccprs.limits import check_limit
+from mccprs.reading.limits import check_limit
 from mccprs.reading.values import SEXES, Column
 
 # A rarer category says nothing to a model, and its name could single someone out.

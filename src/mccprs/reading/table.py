@@ -6,7 +6,7 @@ from pathlib import Path
 import pandas as pd
 
 from mccprs.errors import InputError, nearest
-from mccprs.limits import check_limit
+from mccprs.reading.limits import check_limit
 
 CHUNK_CELLS = 1_000_000
 

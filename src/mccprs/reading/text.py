@@ -15,7 +15,7 @@ from fsspec.implementations.local import LocalFileSystem
 from pyarrow import csv as arrow_csv
 
 from mccprs.errors import InputError
-from mccprs.limits import LIMITS, check_limit
+from mccprs.reading.limits import LIMITS, check_limit
 from mccprs.reading.table import CHUNK_CELLS, Table
 from mccprs.reading.values import CLEAR_COMMA, CLEAR_POINT
 

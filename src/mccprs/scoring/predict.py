@@ -1,7 +1,7 @@
 """`mccprs predict`: score a file in chunks, each person against their own population's calibration."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
@@ -11,24 +11,16 @@ from pyarrow import csv as arrow_csv
 from scipy.special import expit
 from tqdm import tqdm
 
+from mccprs._runtime.outputs import spreadsheet_safe, staged_file
 from mccprs.arrays import Floats
-from mccprs.cohorts import ukb
 from mccprs.conformal.linear import linear_score
 from mccprs.conformal.planning import shortfall
 from mccprs.conformal.pvalues import Calibration, cross_p_values, scores_for, smallest_p_values
 from mccprs.conformal.sets import CLASSES, ROUNDING, call_table
 from mccprs.errors import InputError, listing
-from mccprs.outputs import spreadsheet_safe, staged_file
-from mccprs.reading.formats import open_tables
-from mccprs.reading.joining import (
-    Rows,
-    locate,
-    no_shared_id,
-    refuse_duplicate_ids,
-    refuse_near_misses,
-)
 from mccprs.reading.values import Column, word
 from mccprs.scoring.model_file import Group, SavedModel
+from mccprs.scoring.people import read_people
 from mccprs.scoring.scale import ScaleCheck
 
 NO_CALIBRATION = "no calibration for this population"
@@ -144,72 +136,24 @@ class Scorer:
         return table.assign(call=table["call"].mask(np.isnan(p[:, 0]), "uncertain"))
 
 
-def _chunks(
-    model: SavedModel, files: Sequence[Path]
-) -> Iterator[tuple[pd.Series, dict[str, Column]]]:
-    """The first file's rows in order. Any other file is held in memory and looked up by ID."""
-    first, *others = open_tables(files, model.id)
-    if model.source == "ukb" and ukb.is_extract(first):
-        first = ukb.UkbTable(first)
-    names = [predictor.name for predictor in model.predictors] + (
-        [model.population] if model.population else []
-    )
-    own, *elsewhere = locate([first, *others], names)
-    joined = [
-        Rows.read(table, model.id, wanted, model.missing)
-        for table, wanted in zip(others, elsewhere, strict=True)
-    ]
-    ids = pd.Series()
-    unmatched = {other.file: other for other in joined}
-    for frame in first.chunks([first.id_column(model.id), *own.values()]):
-        rows = Rows.of(first, frame, own, model.missing)
-        columns = rows.columns
-        for other in joined:
-            refuse_near_misses(rows.ids, rows.file, other)
-            columns = columns | other.for_ids(rows.ids)
-            if other.file in unmatched and rows.ids.isin(other.ids).any():
-                del unmatched[other.file]
-        if len(frame):
-            ids = rows.ids
-            yield ids, columns
-    for other in unmatched.values():
-        raise no_shared_id(ids, first.name, other)
-
-
-def _refuse_duplicates(hashes: list[np.ndarray], model: SavedModel, files: Sequence[Path]) -> None:
-    """Eight bytes for each person are kept. Only if two agree is the file read again, to name the ID."""
-    ordered = np.sort(np.concatenate(hashes))
-    repeated = ordered[1:][ordered[1:] == ordered[:-1]][:100]
-    if len(repeated):
-        ids = pd.concat(ids[np.isin(_hashed(ids), repeated)] for ids, _ in _chunks(model, files))
-        refuse_duplicate_ids(ids, files[0].name)
-
-
-def _hashed(ids: pd.Series) -> np.ndarray:
-    return np.fromiter(map(hash, ids.tolist()), np.int64, len(ids))
-
-
 def predict_file(model: SavedModel, files: Sequence[Path], out: Path, alpha: float) -> Counter[str]:
     """Write one row for each person, in order, and return how many got each call."""
-    scorer, hashes, writer = Scorer(model, alpha), [], None
+    scorer, writer = Scorer(model, alpha), None
     counts: Counter[str] = Counter()
     with (
         staged_file(out) as path,
         path.open("wb") as file,
         tqdm(unit=" people", delay=2, leave=False) as progress,
     ):
-        for ids, columns in _chunks(model, files):
+        for ids, columns in read_people(model, files):
             table = scorer.calls(columns)
             table.insert(0, f"id ({model.id})" if model.id in table else model.id, ids.array)
             batch = pa.Table.from_pandas(spreadsheet_safe(table), preserve_index=False)
             writer = writer or arrow_csv.CSVWriter(file, batch.schema)
             writer.write_table(batch)
-            hashes.append(_hashed(ids[ids != ""]))
             counts.update(table["call"].value_counts().to_dict())
             progress.update(len(table))
-        if writer is None:
-            raise InputError(f"{files[0].name} has a header but no rows.")
+        assert writer is not None
         writer.close()
-        _refuse_duplicates(hashes, model, files)
         scorer.refuse_if_different(files[0].name)
     return counts

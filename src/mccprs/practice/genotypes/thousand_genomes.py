@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import pandas as pd
 
-from mccprs.cohorts.downloads import fetch
+from mccprs.cohorts.datasets.downloads import fetch
 
 # In words, since AFR is also the name of a simulated cohort.
 GROUPS = {

@@ -8,10 +8,10 @@ import pandas as pd
 from scipy.stats import spearmanr
 from sklearn.inspection import permutation_importance
 
+from mccprs._runtime.parallel import run_jobs
 from mccprs.arrays import Floats, Integers
 from mccprs.errors import InputError
 from mccprs.evaluation.roc import area_under_curve
-from mccprs.parallel import run_jobs
 from mccprs.practice.screening.model import Model, matrix
 
 # SHAP values cost far more than predictions, and their mean settles on fewer people.

@@ -7,9 +7,9 @@ import pandas as pd
 from sklearn.experimental import enable_iterative_imputer  # noqa: F401
 from sklearn.impute import IterativeImputer
 
+from mccprs._runtime.parallel import run_jobs
 from mccprs.arrays import Floats
 from mccprs.errors import InputError, listing
-from mccprs.parallel import run_jobs
 from mccprs.practice.screening.model import matrix
 
 

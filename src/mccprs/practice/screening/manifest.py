@@ -4,7 +4,7 @@ from typing import Any
 
 import yaml
 
-from mccprs.locations import MANIFEST
+from mccprs._runtime.locations import MANIFEST
 
 _VALUES = yaml.safe_load((MANIFEST / "screening.yml").read_text(encoding="utf-8"))
 PUBLISHED: dict[str, Any] = _VALUES["published"]

@@ -8,9 +8,9 @@ import joblib
 import numpy as np
 import pandas as pd
 
+from mccprs._runtime.parallel import run_jobs
 from mccprs.arrays import Floats
 from mccprs.errors import InputError, listing
-from mccprs.parallel import run_jobs
 
 FEWEST_OF_A_CLASS = 10
 

@@ -2,7 +2,7 @@
 
 import pandas as pd
 
-from mccprs.cohorts.nhanes import GROUPS, YES_NO, read_table
+from mccprs.cohorts.datasets.nhanes import GROUPS, YES_NO, read_table
 
 CYCLES = "GHIJ"
 ACTIVITIES = ["PAQ605", "PAQ620", "PAQ635", "PAQ650", "PAQ665"]

@@ -1,0 +1,1 @@
+"""The cache, parallel jobs, atomic outputs, and where things live."""

@@ -1,0 +1,60 @@
+"""Adults with diabetes in NHANES 2005-2018."""
+
+from collections.abc import Sequence
+
+import pandas as pd
+
+from mccprs.cohorts.datasets.downloads import fetch
+from mccprs.cohorts.egfr import kidney_columns
+from mccprs.reading.formats import true_zeros
+
+CYCLES = "DEFGHIJ"
+GROUPS = {3: "White", 4: "Black", 1: "Mexican American", 2: "Other Hispanic", 5: "Other"}
+YES_NO = {1: 1.0, 2: 0.0}
+DIABETES_TABLES = {
+    "DEMO": ["RIDAGEYR", "RIAGENDR", "RIDRETH1"],
+    "DIQ": ["DIQ010", "DID040"],
+    "MCQ": ["MCQ160E", "MCQ160F"],
+    "BIOPRO": ["LBXSCR"],
+}
+
+
+def file_names(table: str, cycles: str = CYCLES) -> list[str]:
+    return [f"nhanes/{table}_{cycle}.xpt.gz" for cycle in cycles]
+
+
+def read_table(table: str, columns: Sequence[str], cycles: str = CYCLES) -> pd.DataFrame:
+    """Columns of one NHANES table over several cycles, indexed by cycle and respondent."""
+    frames = {
+        cycle: pd.read_sas(path, format="xport").set_index("SEQN").reindex(columns=list(columns))
+        for cycle, path in zip(cycles, fetch(file_names(table, cycles)), strict=True)
+    }
+    return true_zeros(pd.concat(frames, names=["cycle"]))
+
+
+def diabetes_cohort() -> pd.DataFrame:
+    """People aged 20 or more whose diabetes was diagnosed at 30 or later, as in the paper."""
+    first, *others = (read_table(table, columns) for table, columns in DIABETES_TABLES.items())
+    raw = first.join(others).reset_index()
+    raw = raw[(raw["RIDAGEYR"] >= 20) & (raw["DIQ010"] == 1) & raw["DID040"].between(30, 100)]
+    # CDC's correction brings the 2005-06 assay to the standard of the later cycles.
+    creatinine = raw["LBXSCR"].mask(raw["cycle"] == "D", 0.978 * raw["LBXSCR"] - 0.016)
+    return pd.DataFrame(
+        {
+            "id": raw["SEQN"].astype(int).astype(str),
+            "population": raw["RIDRETH1"].map(GROUPS),
+            "sex": (raw["RIAGENDR"] == 1).astype(int),
+            "year": raw["cycle"].map(
+                {cycle: 2005 + 2 * number for number, cycle in enumerate(CYCLES)}
+            ),
+            "age": raw["RIDAGEYR"],
+            "age_at_diagnosis": raw["DID040"],
+            # Age is top-coded, so it can fall below the age at diagnosis.
+            "duration": (raw["RIDAGEYR"] - raw["DID040"]).clip(lower=0),
+            "stroke": raw["MCQ160F"].map(YES_NO),
+            "mi": raw["MCQ160E"].map(YES_NO),
+            **kidney_columns(
+                creatinine, raw["RIDAGEYR"], raw["RIAGENDR"] == 2, raw["RIDRETH1"] == 4
+            ),
+        }
+    ).reset_index(drop=True)

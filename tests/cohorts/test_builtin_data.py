@@ -1,0 +1,97 @@
+import hashlib
+import threading
+from functools import partial
+from http.server import HTTPServer, SimpleHTTPRequestHandler
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from mccprs.cohorts.cohort import load_cohort
+from mccprs.cohorts.datasets.downloads import DataUnavailable, fetch
+from mccprs.cohorts.simulator import Simulator
+from mccprs.cohorts.study import load_study
+from mccprs.errors import InputError
+from mccprs.experiments.sweeps import over_seeds
+
+# People, then cases and known outcomes for stroke, MI, and low eGFR by the 2009 and 2021 equations.
+NHANES_COUNTS = {
+    "White": [1580, 215, 1574, 272, 1576, 444, 1448, 378, 1448],
+    "Black": [1275, 153, 1271, 128, 1273, 265, 1081, 323, 1081],
+    "Mexican American": [827, 68, 826, 69, 824, 109, 762, 99, 762],
+    "Other Hispanic": [458, 29, 457, 55, 457, 62, 422, 52, 422],
+    "Other": [499, 40, 498, 43, 497, 80, 448, 64, 448],
+}
+
+
+def test_nhanes_counts(public_data):
+    cohort = load_cohort("nhanes")
+    for name, expected in NHANES_COUNTS.items():
+        outcomes = cohort.outcomes[cohort.population == name]
+        assert [len(outcomes), *outcomes.agg(["sum", "count"]).to_numpy().T.ravel()] == expected
+
+
+def test_the_simulator_gives_the_papers_figures_across_seeds():
+    study = load_study("simulated", outcomes="stroke,mi,low_egfr")
+    means = (
+        over_seeds(study, range(16)).groupby(["train", "test", "outcome"]).mean(numeric_only=True)
+    )
+    wb = means.loc["ADVANCE", "WB"].loc[["stroke", "mi", "low_egfr"]]
+    assert wb["refit_auroc"].tolist() == pytest.approx([0.62, 0.68, 0.70], abs=0.015)
+    assert wb["coverage"].tolist() == pytest.approx([0.10, 0.10, 0.21], abs=0.03)
+    assert wb["miscoverage"].tolist()[:2] == pytest.approx([0.038, 0.027], abs=0.015)
+    assert (means.xs("low_egfr", level="outcome")["miscoverage"] > 0.05).all()
+    assert (means.xs(("AFR", "mi"), level=["test", "outcome"])["miscoverage"] > 0.05).all()
+
+
+def test_the_race_coefficient_moves_afr_as_published():
+    simulator = Simulator(0)
+    afr = simulator.draw(simulator.populations["AFR"], 40_000, np.random.default_rng(0))
+    assert afr[["egfr_2009", "egfr_2021"]].mean().tolist() == pytest.approx([95.4, 86.6], abs=1)
+    assert afr[["low_egfr", "low_egfr_2021"]].mean().tolist() == pytest.approx(
+        [0.066, 0.087], abs=0.006
+    )
+    assert afr["age_at_diagnosis"].min() >= 30 - 1e-9
+
+
+def test_a_seed_fixes_the_people():
+    pd.testing.assert_frame_equal(Simulator(3).cohorts(), Simulator(3).cohorts())
+    assert not Simulator(3).cohorts().equals(Simulator(4).cohorts())
+
+
+@pytest.fixture
+def served(tmp_path, monkeypatch):
+    """A loopback server with one file, and a manifest of a sound, a corrupt and an absent one."""
+    (tmp_path / "file").write_bytes(b"content")
+    server = HTTPServer(("127.0.0.1", 0), partial(SimpleHTTPRequestHandler, directory=tmp_path))
+    threading.Thread(target=server.serve_forever, daemon=True).start()
+    address, digest = (
+        f"http://127.0.0.1:{server.server_port}",
+        hashlib.sha256(b"content").hexdigest(),
+    )
+    rows = [
+        f"a/sound\t{digest}\t{address}/file",
+        f"corrupt\t{'0' * 64}\t{address}/file",
+        f"absent\t{digest}\t{address}/no",
+    ]
+    (tmp_path / "manifest.tsv").write_text("\n".join(["path\tsha256\turl", *rows]))
+    monkeypatch.setenv("MCCPRS_DATA", str(tmp_path / "data"))
+    yield tmp_path / "manifest.tsv"
+    server.shutdown()
+    server.server_close()
+
+
+def test_a_download_is_verified_each_time(served):
+    (path,) = fetch(["a/sound"], served)
+    assert path.read_bytes() == b"content"
+    path.write_bytes(b"changed")
+    with pytest.raises(InputError, match="checksum"):
+        fetch(["a/sound"], served)
+
+
+def test_a_failed_download_leaves_nothing(served):
+    with pytest.raises(InputError, match="checksum"):
+        fetch(["corrupt"], served)
+    with pytest.raises(DataUnavailable, match="MCCPRS_DATA"):
+        fetch(["absent"], served)
+    assert not list((served.parent / "data").iterdir())

@@ -1,0 +1,113 @@
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+
+from mccprs.cli.examples import UKB_STYLES, ukb_extract
+from mccprs.cohorts.cohort import load_cohort
+from mccprs.cohorts.simulator import PCS, Simulator
+from mccprs.errors import InputError
+
+OUTCOMES = ["mi", "stroke", "albuminuria", "macroalbuminuria", "low_egfr", "low_egfr_2021"]
+
+
+@pytest.fixture(scope="module")
+def truth():
+    simulator, rng = Simulator(0), np.random.default_rng(0)
+    return pd.concat(
+        [simulator.draw(simulator.populations[g], 200, rng) for g in ("WB", "SA", "AFR")],
+        ignore_index=True,
+    )
+
+
+@pytest.fixture
+def derive(study_file):
+    def load(raw, **keys):
+        roles = {
+            "population": "population",
+            "scores": None,
+            "pcs": PCS,
+            "outcomes": OUTCOMES,
+            "train": None,
+            "test": None,
+        }
+        roles |= {
+            "covariates": ["sex", "age_at_diagnosis", "duration"],
+            "describe": ["egfr_2009", "egfr_2021"],
+        }
+        return load_cohort(study_file(raw, source="ukb", id="eid", **roles | keys))
+
+    return load
+
+
+@pytest.mark.parametrize("labels", [False, True])
+@pytest.mark.parametrize("style", UKB_STYLES)
+def test_every_style_gives_the_simulated_people(truth, derive, style, labels):
+    cohort = derive(ukb_extract(truth, style, labels))
+    assert cohort.population.tolist() == truth["population"].tolist()
+    assert_array_equal(cohort.outcomes[["mi", "stroke"]], truth[["mi", "stroke"]])
+    assert_allclose(cohort.X[[*PCS, "sex"]], truth[[*PCS, "sex"]], atol=1e-5)
+    # The extract holds whole years.
+    assert_allclose(cohort.X["duration"], truth["duration"], atol=1)
+    assert_allclose(cohort.described, truth[["egfr_2009", "egfr_2021"]], rtol=0.01)
+    assert cohort.outcomes["albuminuria"].notna().all()
+    assert list(cohort.intake.dropped.values()) == [1, 1, 1, 1]
+
+
+def first_people(truth, **fields):
+    raw = ukb_extract(truth)
+    raw.loc[:9, "53-0.0"] = "2008-06-01"
+    for field, values in fields.items():
+        raw.loc[: len(values) - 1, f"{field[1:]}-0.0"] = values
+    return raw
+
+
+@pytest.mark.parametrize(
+    ("keys", "expected"),
+    [
+        ({}, [0, 1, 1, 0, np.nan]),
+        ({"incident_only": True}, [0, np.nan, 1, 0, np.nan]),
+        ({"follow_up_years": 10}, [0, 1, 1, 1, np.nan]),
+    ],
+)
+def test_events_count_by_their_date(truth, derive, keys, expected):
+    raw = first_people(truth, f42000=["", "2001-01-01", "2013-05-30", "2013-06-05", "1900-01-01"])
+    assert_array_equal(derive(raw, **keys).outcomes["mi"][:5], expected)
+
+
+def test_blood_and_urine_fields_are_not_swapped(truth, derive):
+    urine = {
+        "f30500": ["", "", "20", "40", "400"],
+        "f30505": ["<6.7", "", "", "", ""],
+        "f30510": ["1000"] + ["10000"] * 4,
+    }
+    cohort = derive(
+        first_people(truth, f31=["1"], f21003=["50"], f2976=["40"], f30700=["88.4"], **urine)
+    )
+    assert cohort.described.iloc[0].round().tolist() == [87, 92]
+    assert_array_equal(cohort.outcomes["albuminuria"][:5], [0, np.nan, 0, 1, 1])
+    assert_array_equal(cohort.outcomes["macroalbuminuria"][:5], [0, np.nan, 0, 0, 1])
+
+
+def test_no_answer_is_never_an_age_and_british_alone_is_not_wb(truth, derive):
+    cohort = derive(
+        first_people(
+            truth, f2976=["-3", "-1"], f22006=["1", "1", ""], f21003=["50", "50", "50", "-1"]
+        )
+    )
+    assert cohort.intake.dropped["age at diagnosis unknown"] == 3
+    assert cohort.intake.dropped["in none of the three groups"] == 2
+    assert np.isnan(cohort.X["duration"][0])
+
+
+def test_later_visits_are_ignored_and_withdrawals_honoured(truth, derive, tmp_path):
+    (tmp_path / "w.csv").write_text("\ufeff1000000\r\n1000001\r\n\r\n999\r\n", encoding="utf-8")
+    cohort = derive(ukb_extract(truth).assign(**{"2976-1.0": "5"}), withdrawn="w.csv")
+    assert (len(cohort.X), cohort.intake.dropped["withdrawn"]) == (598, 2)
+
+
+def test_an_absent_field_and_a_doubtful_date_are_errors(truth, derive):
+    with pytest.raises(InputError, match="field 30505"):
+        derive(ukb_extract(truth).drop(columns="30505-0.0"))
+    with pytest.raises(InputError, match="YYYY-MM-DD"):
+        derive(first_people(truth, f42006=["01/02/2009"]))
