@@ -16,11 +16,11 @@ from mccprs.experiments.sweeps import over_seeds
 
 # People, then cases and known outcomes for stroke, MI, and low eGFR by the 2009 and 2021 equations.
 NHANES_COUNTS = {
-    "White": [1580, 215, 1574, 272, 1576, 444, 1448, 378, 1448],
-    "Black": [1275, 153, 1271, 128, 1273, 265, 1081, 323, 1081],
+    "White": [1580, 215, 1574, 272, 1576, 439, 1448, 376, 1448],
+    "Black": [1275, 153, 1271, 128, 1273, 264, 1081, 321, 1081],
     "Mexican American": [827, 68, 826, 69, 824, 109, 762, 99, 762],
-    "Other Hispanic": [458, 29, 457, 55, 457, 62, 422, 52, 422],
-    "Other": [499, 40, 498, 43, 497, 80, 448, 64, 448],
+    "Other Hispanic": [458, 29, 457, 55, 457, 61, 422, 52, 422],
+    "Other": [499, 40, 498, 43, 497, 78, 448, 64, 448],
 }
 
 
@@ -61,7 +61,8 @@ def test_a_seed_fixes_the_people():
 
 @pytest.fixture
 def served(tmp_path, monkeypatch):
-    """A loopback server with one file, and a manifest of a sound, a corrupt and an absent one."""
+    """A loopback server with a sound file, one that answers with a login page, and an absent one."""
+    (tmp_path / "login").write_bytes(b"<html>Please sign in</html>")
     (tmp_path / "file").write_bytes(b"content")
     server = HTTPServer(("127.0.0.1", 0), partial(SimpleHTTPRequestHandler, directory=tmp_path))
     threading.Thread(target=server.serve_forever, daemon=True).start()
@@ -71,7 +72,7 @@ def served(tmp_path, monkeypatch):
     )
     rows = [
         f"a/sound\t{digest}\t{address}/file",
-        f"corrupt\t{'0' * 64}\t{address}/file",
+        f"blocked\t{digest}\t{address}/login",
         f"absent\t{digest}\t{address}/no",
     ]
     (tmp_path / "manifest.tsv").write_text("\n".join(["path\tsha256\turl", *rows]))
@@ -89,9 +90,8 @@ def test_a_download_is_verified_each_time(served):
         fetch(["a/sound"], served)
 
 
-def test_a_failed_download_leaves_nothing(served):
-    with pytest.raises(InputError, match="checksum"):
-        fetch(["corrupt"], served)
-    with pytest.raises(DataUnavailable, match="MCCPRS_DATA"):
-        fetch(["absent"], served)
+@pytest.mark.parametrize(("name", "cause"), [("blocked", "login page"), ("absent", "HTTPError")])
+def test_a_failed_download_leaves_nothing_and_the_book_can_go_on(served, name, cause):
+    with pytest.raises(DataUnavailable, match=f"{cause}.*MCCPRS_DATA"):
+        fetch([name], served)
     assert not list((served.parent / "data").iterdir())

@@ -48,12 +48,11 @@ def _download(row: dict[str, str], path: Path) -> None:
             path.parent,
             downloader=pooch.HTTPDownloader(timeout=20),
         )
-    except ValueError:
-        raise InputError(
-            f"The download of {row['path']} does not match its checksum, and was discarded."
-        ) from None
-    except OSError as error:
+    except (OSError, ValueError) as error:
+        cause = type(error).__name__
+        if not isinstance(error, OSError):
+            cause = "what came has the wrong checksum, and may be a login page"
         raise DataUnavailable(
-            f"{row['path']} is not in the data folder and could not be downloaded ({type(error).__name__}). "
+            f"{row['path']} is not in the data folder and could not be downloaded ({cause}). "
             "Run `mccprs download` with a network, or set MCCPRS_DATA to a filled folder."
         ) from None

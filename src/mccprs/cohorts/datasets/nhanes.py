@@ -37,8 +37,10 @@ def diabetes_cohort() -> pd.DataFrame:
     first, *others = (read_table(table, columns) for table, columns in DIABETES_TABLES.items())
     raw = first.join(others).reset_index()
     raw = raw[(raw["RIDAGEYR"] >= 20) & (raw["DIQ010"] == 1) & raw["DID040"].between(30, 100)]
-    # CDC's correction brings the 2005-06 assay to the standard of the later cycles.
-    creatinine = raw["LBXSCR"].mask(raw["cycle"] == "D", 0.978 * raw["LBXSCR"] - 0.016)
+    # CDC's equations bring the assays of 2005-06 and 2017-18 to the standard of the cycles between.
+    measured = raw["LBXSCR"]
+    creatinine = measured.mask(raw["cycle"] == "D", 0.978 * measured - 0.016)
+    creatinine = creatinine.mask(raw["cycle"] == "J", 1.051 * measured - 0.06945)
     return pd.DataFrame(
         {
             "id": raw["SEQN"].astype(int).astype(str),
