@@ -125,8 +125,8 @@ def _settled(study: Study, found: list[str]) -> dict[str, Any]:
     }
 
 
-def _read(study: Study) -> tuple[Cohort, dict[str, Any]]:
-    columns, intake = gather(study)
+def _read(study: Study, data: pd.DataFrame | None = None) -> tuple[Cohort, dict[str, Any]]:
+    columns, intake = gather(study, data)
     population = pd.Series(EVERYONE, range(len(columns[study.outcomes[0]].values)), dtype="str")
     if study.population:
         population = _populations(study, columns[study.population]).reset_index(drop=True)
@@ -189,9 +189,23 @@ def _read(study: Study) -> tuple[Cohort, dict[str, Any]]:
     return cohort, settled
 
 
-def load_cohort(study: Study | str | Path = "simulated", **parameters: Any) -> Cohort:
+def load_cohort(
+    study: Study | str | Path = "simulated", data: pd.DataFrame | None = None, **parameters: Any
+) -> Cohort:
     """The people of a study.
 
+    Parameters
+    ----------
+    study
+        A study, the path of a study file, or "simulated" or "nhanes".
+    data
+        A table to read in place of the study's files, with the same checks. Its index serves as
+        the ID if it has no ID column.
+    **parameters
+        Analysis parameters, such as `alpha`, that replace the study's.
+
+    Examples
+    --------
     >>> load_cohort("simulated").labelled("AFR", "stroke").X.shape
     (749, 17)
     """
@@ -200,6 +214,8 @@ def load_cohort(study: Study | str | Path = "simulated", **parameters: Any) -> C
         if isinstance(study, Study)
         else load_study(study, **parameters)
     )
+    if data is not None:
+        study = study.model_copy(update={"data": ()})
     if study.data:
         # Reading a biobank's extract can take minutes, and every chapter needs it.
         settings = study.model_dump(exclude=set(Parameters.model_fields) - {"outcomes"})
@@ -207,5 +223,5 @@ def load_cohort(study: Study | str | Path = "simulated", **parameters: Any) -> C
             ["cohort", settings, list(map(file_digest, study.files))], lambda: _read(study)
         )
     else:
-        cohort, settled = _read(study)
+        cohort, settled = _read(study, data)
     return replace(cohort, study=study.model_copy(update=settled))

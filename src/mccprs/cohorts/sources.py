@@ -40,19 +40,37 @@ class Intake:
         return ~unwanted
 
 
-def _tables(study: Study) -> list[Table]:
-    if study.source == "simulator":
+def _frame_table(frame: pd.DataFrame, id_name: str) -> Table:
+    if not isinstance(frame, pd.DataFrame):
+        raise InputError("`data` must be a pandas DataFrame. Name files in the study file.")
+    levels = [name for name in frame.index.names if name is not None and name not in frame]
+    table = LoadedTable(Path("The data frame"), frame.reset_index(levels) if levels else frame)
+    if table.has(table.id_column(id_name)):
+        return table
+    return LoadedTable(table.path, table.frame.assign(**{id_name: frame.index.to_flat_index()}))
+
+
+def _tables(study: Study, frame: pd.DataFrame | None) -> list[Table]:
+    if frame is not None:
+        tables = [_frame_table(frame, study.id)]
+    elif study.source == "simulator":
         from mccprs.cohorts.simulator import Simulator
 
-        return [LoadedTable(Path("simulator"), Simulator(study.seed).cohorts())]
-    if study.source == "nhanes":
+        tables = [LoadedTable(Path("simulator"), Simulator(study.seed).cohorts())]
+    elif study.source == "nhanes":
         from mccprs.cohorts.datasets.nhanes import diabetes_cohort
 
-        return [LoadedTable(Path("NHANES"), diabetes_cohort())]
-    first, *others = open_tables([Path(name) for name in study.data], study.id)
+        tables = [LoadedTable(Path("NHANES"), diabetes_cohort())]
+    elif study.data:
+        tables = open_tables([Path(name) for name in study.data], study.id)
+    else:
+        raise InputError(
+            "The study has no `data`. Name the cohort file there, as in `data: cohort.csv`, or "
+            "in Python call `load_cohort(study, data=frame)`."
+        )
     if study.source == "ukb":
-        first = UkbTable(first, study.follow_up_years, study.incident_only)
-    return [first, *others]
+        tables[0] = UkbTable(tables[0], study.follow_up_years, study.incident_only)
+    return tables
 
 
 def _withdrawn(path: Path, known: pd.Series) -> pd.Series:
@@ -69,9 +87,9 @@ def _withdrawn(path: Path, known: pd.Series) -> pd.Series:
     return lines.mask(unknown, lines.str.replace(r"^\S+\s+", "", regex=True))
 
 
-def gather(study: Study) -> tuple[dict[str, Column], Intake]:
+def gather(study: Study, frame: pd.DataFrame | None = None) -> tuple[dict[str, Column], Intake]:
     """Each of the study's columns, for the people who are in every file, in order of ID."""
-    tables = _tables(study)
+    tables = _tables(study, frame)
     names = [name for name in (study.population, study.family) if name]
     names += [*study.predictors, *study.outcomes, *study.describe] + [EXCLUDED] * (
         study.source == "ukb"

@@ -84,8 +84,6 @@ class Study(Parameters):
             raise ValueError(
                 "no predictors: list at least one column under scores, pcs or covariates."
             )
-        if self.source in ("files", "ukb") and not self.data:
-            raise ValueError("'data' is required: name the cohort file.")
         check_limit("predictors", len(self.predictors), "the study")
         check_limit("outcomes", len(self.outcomes), "the study")
         roles: dict[str, str] = {}
