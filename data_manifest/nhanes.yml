@@ -8,6 +8,7 @@ describe: [year, age, egfr_2009, egfr_2021]
 outcomes: [stroke, mi, low_egfr, low_egfr_2021]
 train: [White]
 test: [Black, Mexican American, Other Hispanic, Other]
+case_control: false
 min_count: 0  # nothing here is confidential
 labels:
   stroke: Stroke

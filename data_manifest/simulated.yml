@@ -12,6 +12,7 @@ outcomes: [stroke, mi, low_egfr, low_egfr_2021]
 train: [ADVANCE, WB]
 test: [WB, SA, AFR]
 combine: mean
+case_control: false
 min_count: 0  # nothing here is confidential
 labels:
   stroke: Stroke

@@ -65,6 +65,20 @@ class Cohort:
         family = None if self.family is None else self.family[rows]
         return Sample(self.X[rows], self.outcomes[outcome].to_numpy()[rows].astype(int), family)
 
+    def oversampled(self, population: str, outcome: str) -> bool:
+        """Whether the sample's share of cases was set by design, and so is not a prevalence.
+
+        Unless the study says, it is taken to be when about half are cases, or when there are
+        exactly two to five controls for each of many cases.
+        """
+        if self.study.case_control is not None:
+            return self.study.case_control
+        status = self.outcomes[outcome][self.population == population]
+        cases, controls = int((status == 1).sum()), int((status == 0).sum())
+        balanced = cases > 0 and 0.45 <= cases / (cases + controls) <= 0.55
+        matched = cases >= 30 and controls / cases in (2, 3, 4, 5)
+        return bool(self.study.prevalence) or balanced or matched
+
     def related_to(self, population: str) -> Booleans:
         """Who outside a population has a relative in it."""
         members = (self.population == population).to_numpy()
@@ -186,6 +200,13 @@ def _read(study: Study, data: pd.DataFrame | None = None) -> tuple[Cohort, dict[
         intake,
         _families(columns[study.family]) if study.family else None,
     )
+    names = study.public_names()
+    settled["labels"] = {
+        indicator: f"{names[column]} = {category}"
+        for indicator in [*X, *cohort.described]
+        for column, _, category in [indicator.partition(" = ")]
+        if category and column in names
+    } | study.labels
     return cohort, settled
 
 

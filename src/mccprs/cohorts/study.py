@@ -64,6 +64,12 @@ class Study(Parameters):
         return self.scores + self.pcs + self.covariates
 
     @property
+    def columns(self) -> tuple[str, ...]:
+        """Every column that the study reads, but for the ID."""
+        grouping = tuple(name for name in (self.population, self.family) if name)
+        return grouping + self.predictors + self.outcomes + self.describe
+
+    @property
     def parameters(self) -> Parameters:
         return Parameters(**{name: getattr(self, name) for name in Parameters.model_fields})
 
@@ -72,6 +78,19 @@ class Study(Parameters):
         """How every figure and table names its data."""
         built_in = {"simulator": "Simulated data", "nhanes": "Real data: NHANES"}
         return built_in.get(self.source, f"Data: {self.name}")
+
+    def public_names(self) -> dict[str, str]:
+        """Display names: the `labels`, and for a column named through a folder, a name without it.
+
+        Folders often hold user names. A cohort's study also names the indicators, `COLUMN = category`.
+        """
+        paths, names = [Path(name).as_posix() for name in self.data], {}
+        for name in self.columns:
+            file, _, column = name.partition(":")
+            holders = [path for path in paths if f"/{path}".endswith(f"/{file}")]
+            if column and holders and "/" in file:
+                names[name] = f"{column} (file {paths.index(min(holders, key=len)) + 1})"
+        return names | self.labels
 
     def true_prevalence(self, population: str, outcome: str) -> float | None:
         """The prevalence that the study states, for a sample in which cases were oversampled."""
@@ -102,16 +121,9 @@ class Study(Parameters):
     def _settings_can_apply(self) -> Self:
         if self.source != "ukb" and {"follow_up_years", "incident_only"} & self.model_fields_set:
             raise ValueError("follow_up_years and incident_only need `source: ukb`.")
-        columns = (
-            *self.predictors,
-            *self.outcomes,
-            *self.describe,
-            self.population or "",
-            self.family or "",
-        )
         named = [
             ("categorical", self.categorical, self.covariates + self.describe),
-            ("missing", self.missing if isinstance(self.missing, dict) else (), columns),
+            ("missing", self.missing if isinstance(self.missing, dict) else (), self.columns),
             ("case", self.case if isinstance(self.case, dict) else (), self.outcomes),
             *(
                 ("prevalence", one, self.outcomes)

@@ -5,6 +5,7 @@ from typing import Literal, Self
 import pandas as pd
 from pydantic import BaseModel, ConfigDict
 
+from mccprs.arrays import Booleans
 from mccprs.reading.limits import check_limit
 from mccprs.reading.values import SEXES, Column
 
@@ -12,6 +13,14 @@ from mccprs.reading.values import SEXES, Column
 RAREST_CATEGORY = 5
 
 Role = Literal["score", "pc", "covariate"]
+
+
+def mostly_missing(absent: Booleans) -> Booleans:
+    """Who lacks over half of the predictors, and so is neither evaluated nor given a call.
+
+    `absent` has a row for each person and a column for each predictor.
+    """
+    return 2 * absent.sum(axis=1) > absent.shape[1]
 
 
 class Predictor(BaseModel):
