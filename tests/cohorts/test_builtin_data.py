@@ -1,11 +1,13 @@
 import hashlib
 import threading
+from dataclasses import replace
 from functools import partial
 from http.server import HTTPServer, SimpleHTTPRequestHandler
 
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.special import logit
 
 from mccprs.cohorts.cohort import load_cohort
 from mccprs.cohorts.datasets.downloads import DataUnavailable, fetch
@@ -52,6 +54,30 @@ def test_the_race_coefficient_moves_afr_as_published():
         [0.066, 0.087], abs=0.006
     )
     assert afr["age_at_diagnosis"].min() >= 30 - 1e-9
+
+
+def test_a_persons_true_risk_does_not_depend_on_who_else_is_drawn():
+    simulator, rng = Simulator(0), np.random.default_rng(0)
+    # Here the scores are the causal values, so the log odds can be worked out from the columns.
+    advance = simulator.populations["ADVANCE"]
+    effects = pd.Series(simulator.assumed["effects"]["stroke"]) * advance.effect_scale["stroke"]
+    samples = [simulator.draw(advance, n, rng) for n in (1, 1, 2, 500)]
+    people = pd.concat([*samples, simulator.cohorts().query("population == 'ADVANCE'")])
+    intercepts = logit(people["true_risk_stroke"]) - people[effects.index] @ effects
+    assert np.ptp(intercepts) < 1e-6
+
+
+def test_a_changed_population_has_its_own_prevalence_whatever_was_drawn_before():
+    used = Simulator(0)
+    used.cohorts()
+    advance = used.populations["ADVANCE"]
+    for change in ({"age": (75, 5)}, {"effect_scale": {"mi": 1}, "size": 1}, {"name": "New"}):
+        after, fresh = (
+            one.draw(replace(advance, **change), 5000, np.random.default_rng(1))
+            for one in (used, Simulator(0))
+        )
+        pd.testing.assert_frame_equal(after, fresh, check_exact=True)
+        assert after["true_risk_mi"].mean() == pytest.approx(advance.prevalence["mi"], abs=0.01)
 
 
 def test_a_seed_fixes_the_people():

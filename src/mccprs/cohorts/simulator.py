@@ -43,9 +43,22 @@ class Population:
     black: bool
 
 
+def _intercept(log_odds: Floats, prevalence: float) -> float:
+    return optimize.brentq(lambda shift: expit(log_odds + shift).mean() - prevalence, -60, 60)
+
+
 class Simulator:
     """A world of variants and weights, fixed by `seed`, from which people can be drawn.
 
+    Parameters
+    ----------
+    seed : int
+        Fixes the variants, their weights and the people of `cohorts`.
+    settings : Path, optional
+        A parameter file to use in place of `data_manifest/simulator.yml`.
+
+    Examples
+    --------
     >>> people = Simulator(seed=0).cohorts()
     >>> people["population"].value_counts().to_dict()
     {'WB': 17574, 'ADVANCE': 4098, 'SA': 1145, 'AFR': 749}
@@ -70,23 +83,44 @@ class Simulator:
             2, size=len(self.frequency)
         )
         self.weights /= self._score_moments(self.frequency)[1]
+        self._intercepts: dict[str, dict[str, float]] = {}
 
     def cohorts(self) -> pd.DataFrame:
         """Every population at its published size."""
-        people = pd.concat(
-            [
-                self.draw(
-                    population, population.size, np.random.default_rng([self.seed, 1, number])
-                )
-                for number, population in enumerate(self.populations.values())
-            ],
-            ignore_index=True,
-        )
+        people = pd.concat(map(self._reference, self.populations.values()), ignore_index=True)
         people.insert(0, "id", [f"SIM{number:06d}" for number in range(len(people))])
         return people
 
     def draw(self, population: Population, n: int, rng: np.random.Generator) -> pd.DataFrame:
-        """`n` people, with `true_risk_stroke` and `true_risk_mi` beside their outcomes."""
+        """New people, with `true_risk_stroke` and `true_risk_mi` beside their outcomes.
+
+        Parameters
+        ----------
+        population : Population
+            One of `populations`, perhaps changed with `dataclasses.replace`.
+        n : int
+            How many to draw. A person's risk does not depend on the others.
+        rng : numpy.random.Generator
+            The source of the people.
+        """
+        if repr(population) not in self._intercepts:
+            self._reference(population)
+        return self._people(population, n, rng, self._intercepts[repr(population)])
+
+    def _reference(self, population: Population) -> pd.DataFrame:
+        """The sample whose mean risks equal the prevalences, and so fix the population's intercepts."""
+        number = [*self.populations, population.name].index(population.name)
+        size = self.populations.get(population.name, population).size
+        intercepts: dict[str, float] = {}
+        rng = np.random.default_rng([self.seed, 1, number])
+        people = self._people(population, size, rng, intercepts)
+        self._intercepts[repr(population)] = intercepts
+        return people
+
+    def _people(
+        self, population: Population, n: int, rng: np.random.Generator, intercepts: dict[str, float]
+    ) -> pd.DataFrame:
+        """Any intercept that `intercepts` lacks is fitted to these people, and added to it."""
         scores, standardised = self._scores(population, n, rng)
         tagging = population.tagging
         causal = tagging * standardised + np.sqrt(1 - tagging**2) * rng.standard_normal(
@@ -100,13 +134,18 @@ class Simulator:
         }
         # Risk follows where a person sits within their population, not the distance between populations.
         causes = people | dict(zip(self.scores + PCS, np.hstack([causal, position]).T, strict=True))
+        risks = {}
+        for outcome, effects in self.assumed["effects"].items():
+            log_odds = sum(effect * causes[name] for name, effect in effects.items())
+            log_odds = log_odds * population.effect_scale.get(outcome, 1.0)
+            if outcome not in intercepts:
+                intercepts[outcome] = _intercept(log_odds, population.prevalence[outcome])
+            risks[outcome] = expit(log_odds + intercepts[outcome])
         for outcome in ("stroke", "mi"):
-            risk = self._risk(population, outcome, causes)
-            people |= {outcome: (rng.random(n) < risk).astype(float), f"true_risk_{outcome}": risk}
+            people[outcome] = (rng.random(n) < risks[outcome]).astype(float)
+            people[f"true_risk_{outcome}"] = risks[outcome]
         female = 1 - people["sex"]
-        creatinine = self._creatinine(
-            population, female, self._risk(population, "kidney_damage", causes), rng
-        )
+        creatinine = self._creatinine(population, female, risks["kidney_damage"], rng)
         kidney = kidney_columns(creatinine, people["age"], female, population.black)
         return pd.DataFrame(
             {"population": population.name, **people, "creatinine": creatinine, **kidney}
@@ -162,16 +201,6 @@ class Simulator:
             "age_at_diagnosis": age - duration,
             "duration": duration,
         }
-
-    def _risk(self, population: Population, outcome: str, causes: dict[str, Any]) -> Floats:
-        effects = self.assumed["effects"][outcome]
-        log_odds = sum(effect * causes[name] for name, effect in effects.items())
-        log_odds = log_odds * population.effect_scale.get(outcome, 1.0)
-        prevalence = population.prevalence[outcome]
-        intercept = optimize.brentq(
-            lambda shift: expit(log_odds + shift).mean() - prevalence, -60, 60
-        )
-        return expit(log_odds + intercept)
 
     def _creatinine(
         self, population: Population, female: Floats, damage: Floats, rng: np.random.Generator

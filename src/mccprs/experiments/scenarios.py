@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import cache
 
 import numpy as np
 import pandas as pd
@@ -25,6 +26,9 @@ KINDS = {
     "all": "All at once",
 }
 TRAINING_PEOPLE, TEST_PEOPLE = 4098, 2000
+
+# Repeats share a simulator, which draws each population's reference sample once.
+_simulator = cache(Simulator)
 
 
 def shifted(source: Population, scores: Sequence[str], kind: str, strength: float) -> Population:
@@ -68,7 +72,10 @@ def one_repeat(
     parameters: Parameters,
 ) -> list[Trial]:
     """Train once on new people like WB, and try every method in each (kind, strength) of shift."""
-    simulator, rng = Simulator(parameters.seed), np.random.default_rng([parameters.seed, 3, repeat])
+    simulator, rng = (
+        _simulator(parameters.seed),
+        np.random.default_rng([parameters.seed, 3, repeat]),
+    )
     home, columns = (
         simulator.populations["WB"],
         [*simulator.scores, *PCS, "sex", "age_at_diagnosis", "duration"],
