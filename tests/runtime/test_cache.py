@@ -1,14 +1,18 @@
 """A stale result is never served, a new alpha refits nothing, and where work runs changes nothing."""
 
+import importlib
 import os
 import shutil
 import subprocess
 import sys
+from functools import cache, partial
 
+import numpy as np
 import pandas as pd
 import pytest
 from distributed import Client, LocalCluster
 
+from mccprs._runtime.cache import remember
 from mccprs._runtime.locations import PROJECT, cache_folder
 from mccprs.book import execute
 from mccprs.book.chapters import Chapter
@@ -17,6 +21,7 @@ from mccprs.cohorts.parameters import Parameters
 from mccprs.conformal.elastic_net import ElasticNetLogistic
 from mccprs.evaluation.analysis import Analysis
 from mccprs.experiments.scenarios import run_scenarios
+from mccprs.practice.design_flaws import measure
 
 
 def tables(study):
@@ -115,6 +120,59 @@ def test_a_new_alpha_refits_no_model(people, study_file, monkeypatch):
         "method == 'published'"
     )
     assert published["error_controls"].mean() == pytest.approx(0.3, abs=0.03)
+
+
+@pytest.mark.parametrize(
+    "damage",
+    [
+        lambda content: b"",
+        lambda content: content[:-20],
+        lambda content: bytes(len(content)),
+        lambda content: content.replace(b"first", b"worst"),
+    ],
+    ids=["emptied", "cut", "zeroed", "altered but still a pickle"],
+)
+def test_a_damaged_entry_is_computed_again(tmp_path, monkeypatch, damage):
+    monkeypatch.setenv("MCCPRS_CACHE", str(tmp_path))
+    remember("key", lambda: "first")
+    (entry,) = cache_folder().glob("*.pickle")
+    entry.write_bytes(damage(entry.read_bytes()))
+    assert [remember("key", lambda: "second"), remember("key", lambda: "third")] == ["second"] * 2
+
+
+HOMEWORK = """
+def helper(): return {value}
+def flaw(rng): return [dict(setting="mine", value=helper())]
+class Flaw:
+    def __call__(self, rng): return flaw(rng)
+"""
+
+
+@pytest.mark.parametrize(
+    "chosen",
+    [
+        lambda module: module.flaw,
+        lambda module: module.Flaw(),
+        lambda module: partial(module.flaw),
+        lambda module: cache(module.flaw),
+        lambda module: lambda rng: module.flaw(rng),
+    ],
+    ids=["function", "object", "partial", "decorated", "lambda"],
+)
+def test_an_edit_to_a_users_own_code_gives_a_new_result(tmp_path, monkeypatch, chosen):
+    monkeypatch.setenv("MCCPRS_JOBS", "2")
+    monkeypatch.syspath_prepend(tmp_path)
+    for value in (1, 20):
+        (tmp_path / "homework.py").write_text(HOMEWORK.format(value=value))
+        flaw = chosen(importlib.import_module("homework"))
+        assert measure(flaw, 100, 0)["value"].item() == value
+        assert remember([flaw], partial(flaw, None))[0]["value"] == value
+        del sys.modules["homework"]
+
+
+def test_installed_code_in_a_key_is_still_remembered(people):
+    key = [ElasticNetLogistic(), measure, np.mean, np.exp, len, partial(max, 1), people, PROJECT]
+    assert [remember(key, lambda: 1), remember(key, lambda: 2)] == [1, 1]
 
 
 def test_the_cache_is_private():

@@ -1,9 +1,12 @@
 """Results kept on disk, keyed on the function, its inputs, the package's code and its libraries."""
 
 import hashlib
+import inspect
+import io
 import pickle
 import shutil
 import time
+import zlib
 from collections.abc import Callable
 from contextlib import suppress
 from functools import cache
@@ -12,6 +15,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 import joblib
+import numpy as np
 from filelock import FileLock
 
 from mccprs._runtime.locations import MANIFEST, PACKAGE, cache_folder
@@ -19,6 +23,7 @@ from mccprs._runtime.locations import MANIFEST, PACKAGE, cache_folder
 Result = TypeVar("Result")
 
 KEEP_DAYS, KEEP_BYTES = 14, 3e9
+STANDARD_LIBRARY = Path(inspect.__file__).parent
 
 
 def file_digest(path: Path) -> str:
@@ -45,17 +50,58 @@ def code_version() -> str:
     return joblib.hash([source_version(), libraries])
 
 
+def _is_installed(code: Any) -> bool:
+    try:
+        path = Path(inspect.getfile(code))
+    except (TypeError, OSError):
+        return code.__module__ != "__main__"
+    in_library = "site-packages" in path.parts or "dist-packages" in path.parts
+    return in_library or path.is_relative_to(PACKAGE) or path.is_relative_to(STANDARD_LIBRARY)
+
+
+def is_versioned(value: Any) -> bool:
+    """Whether `code_version` covers every function and class in `value`.
+
+    It does not cover a user's own, which may be edited, as may anything that they call.
+    """
+
+    class Search(pickle.Pickler):
+        def reducer_override(self, part: Any) -> Any:
+            code = inspect.unwrap(part) if callable(part) and not inspect.isclass(part) else part
+            if (inspect.isfunction(code) or inspect.isclass(code)) and not _is_installed(code):
+                raise pickle.PicklingError
+            # The pickle is thrown away, so an array's values need not be copied into it.
+            return (tuple, ()) if isinstance(part, np.ndarray) else NotImplemented
+
+    try:
+        Search(io.BytesIO(), protocol=5, buffer_callback=lambda buffer: None).dump(value)
+    except pickle.PicklingError:
+        return False
+    return True
+
+
+def _checksum(content: bytes) -> bytes:
+    return b"%08x" % zlib.crc32(content)
+
+
 def remember(key: Any, compute: Callable[[], Result]) -> Result:
-    """The stored result for `key`, computed first if need be. Parallel callers compute it once."""
+    """The stored result for `key`, computed first if it is absent or damaged.
+
+    Parallel callers compute it once. Nothing is stored for a key that holds a user's own code.
+    """
+    if not is_versioned(key):
+        return compute()
     path = cache_folder() / f"{joblib.hash([code_version(), key])}.pickle"
     with FileLock(path.with_suffix(".lock")):
-        if path.exists():
-            path.touch()
-            return pickle.loads(path.read_bytes())
+        with suppress(FileNotFoundError), path.open("rb", buffering=0) as stored:
+            checksum, content = stored.read(8), stored.read()
+            if checksum == _checksum(content):
+                path.touch()
+                return pickle.loads(content)
         result = compute()
-        unfinished = path.with_suffix(".part")
-        unfinished.write_bytes(pickle.dumps(result, protocol=5))
-        unfinished.replace(path)
+        content = pickle.dumps(result, protocol=5)
+        with path.open("wb") as file:
+            file.writelines([_checksum(content), content])
     _forget_unused(path.parent)
     return result
 

@@ -6,17 +6,22 @@ in the ledger, or has changed since, belongs to someone else.
 
 import json
 import shutil
-import tempfile
+import signal
+import sys
+import threading
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
+from uuid import uuid4
 
 import pandas as pd
+from filelock import FileLock
 
 from mccprs._runtime.cache import file_digest
 from mccprs.errors import InputError
 
 LEDGER = ".mccprs-outputs.json"
+STAGE = ".mccprs-unfinished-"
 
 
 def spreadsheet_safe(table: pd.DataFrame) -> pd.DataFrame:
@@ -69,6 +74,32 @@ def check_free(folder: Path, names: Iterable[str]) -> None:
             )
 
 
+def _claim(stage: Path) -> ExitStack:
+    """Lock a stage, or raise TimeoutError if a living process has it. Closing the result removes it."""
+    lock, cleanup = FileLock(stage.with_suffix(".lock"), timeout=0), ExitStack()
+    cleanup.callback(Path(lock.lock_file).unlink, missing_ok=True)
+    cleanup.enter_context(lock)
+    cleanup.callback(shutil.rmtree, stage, ignore_errors=True)
+    return cleanup
+
+
+@contextmanager
+def _stage_in(folder: Path) -> Iterator[Path]:
+    """A private folder that goes when this run ends or, if the run is killed outright, with the next."""
+    for abandoned in folder.glob(f"{STAGE}*/"):
+        with suppress(OSError):
+            _claim(abandoned).close()
+    stage = folder / f"{STAGE}{uuid4().hex}"
+    with _claim(stage) as cleanup:
+        in_main_thread = threading.current_thread() is threading.main_thread()
+        if in_main_thread and signal.getsignal(signal.SIGTERM) == signal.SIG_DFL:
+            # By default Python dies at once, without leaving its `with` blocks.
+            signal.signal(signal.SIGTERM, lambda number, frame: sys.exit(128 + number))
+            cleanup.callback(signal.signal, signal.SIGTERM, signal.SIG_DFL)
+        stage.mkdir(mode=0o700)
+        yield stage
+
+
 @contextmanager
 def staged(folder: Path, replacing: str | None = None) -> Iterator[Path]:
     """Yield an empty folder whose files move into `folder` only if the block succeeds.
@@ -77,8 +108,7 @@ def staged(folder: Path, replacing: str | None = None) -> Iterator[Path]:
     """
     check_free(folder, [])
     folder.mkdir(parents=True, exist_ok=True)
-    stage = Path(tempfile.mkdtemp(prefix=".mccprs-", dir=folder))
-    try:
+    with _stage_in(folder) as stage:
         yield stage
         names = {path.relative_to(stage).as_posix() for path in stage.rglob("*") if path.is_file()}
         check_free(folder, names)
@@ -97,8 +127,6 @@ def staged(folder: Path, replacing: str | None = None) -> Iterator[Path]:
         finally:
             (stage / LEDGER).write_text(json.dumps(ledger, indent=0), encoding="utf-8")
             (stage / LEDGER).replace(folder / LEDGER)
-    finally:
-        shutil.rmtree(stage, ignore_errors=True)
 
 
 @contextmanager

@@ -11,7 +11,7 @@ import joblib
 from threadpoolctl import ThreadpoolController
 from tqdm import tqdm
 
-from mccprs._runtime.cache import remember, source_version
+from mccprs._runtime.cache import is_versioned, remember, source_version
 from mccprs.errors import InputError
 
 Result = TypeVar("Result")
@@ -66,11 +66,14 @@ def run_jobs(
 ) -> list[Result]:
     """`[function(*job) for job in jobs]`, the same whatever the number of workers.
 
-    `function` must be defined in this package, whose code is part of the cache key. `key` stands in
-    for the jobs in that key, where the caller has something smaller that determines them. Only `simulated` jobs,
-    which hold no participant's data, go to the Dask scheduler in MCCPRS_SCHEDULER.
+    `key` stands in for the jobs in the cache, where the caller has something smaller that determines
+    them. Only `simulated` jobs, which hold no participant's data, go to the Dask scheduler in
+    MCCPRS_SCHEDULER.
     """
     listed = list(jobs)
+    if not is_versioned([function, listed]):
+        # A worker, like the cache, may hold a user's code as it was before an edit.
+        return [_on_one_thread(function, job) for job in tqdm(listed, label, leave=False, delay=1)]
 
     def compute() -> list[Result]:
         address = os.environ.get("MCCPRS_SCHEDULER") if simulated else None

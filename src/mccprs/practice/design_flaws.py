@@ -157,6 +157,6 @@ def measure(flaw: Callable[[np.random.Generator], Rows], draws: int, seed: int) 
         (flaw, range(start, min(start + 50, draws)), seed) for start in range(0, max(draws, 2), 50)
     ]
     runs = pd.DataFrame(
-        [row for part in run_jobs(_draws, jobs, flaw.__name__, simulated=True) for row in part]
+        [row for part in run_jobs(_draws, jobs, "Simulating", simulated=True) for row in part]
     )
     return summarise(runs, ["setting"], list(runs.columns.drop("setting")))

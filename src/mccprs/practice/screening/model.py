@@ -3,11 +3,13 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
+from uuid import uuid4
 
 import joblib
 import numpy as np
 import pandas as pd
 
+from mccprs._runtime.cache import is_versioned
 from mccprs._runtime.parallel import run_jobs
 from mccprs.arrays import Floats
 from mccprs.errors import InputError, listing
@@ -53,6 +55,6 @@ def fit_cached(
             f"{y.sum():.0f} cases and {(1 - y).sum():.0f} controls."
         )
     job = (X, y.astype(int), *settings)
-    key = joblib.hash([fit.__name__, job])
+    key = joblib.hash([fit.__name__, job]) if is_versioned([fit, job]) else uuid4().hex
     [(estimator, out_of_fold)] = run_jobs(fit, [job], "Fitting", key)
     return Model(estimator, list(columns), key, out_of_fold)
