@@ -28,6 +28,7 @@ sphinx:
   config:
     html_static_path: [book/_static]
     html_css_files: [book.css]
+    html_js_files: [book.js]
     html_show_copyright: false
     html_context:
       default_mode: auto

@@ -21,7 +21,7 @@
 # - Check the error among cases and among controls.
 # :::
 
-# %% tags=["parameters", "hide-input", "any-study"]
+# %% tags=["parameters", "hide-input", "any-study", "each-training"]
 study = "simulated"  # or "nhanes", or the path of a study file
 # None keeps the study's own value.
 alpha = None
@@ -32,7 +32,9 @@ outcomes = None
 penalty = None
 l1_ratio = None
 combine = None
-training = 0  # which of the study's training populations, counting from 0
+train = "ADVANCE"
+test = "WB"
+outcome = "mi"
 
 # %% tags=["hide-input"]
 from mccprs.book.page import Page
@@ -40,9 +42,20 @@ from mccprs.evaluation.roc import auroc
 from mccprs.evaluation.selection import conformal_selection, symmetric_tails
 from mccprs.figures import findings, results
 
-page = Page(globals())
+page = Page(
+    study,
+    alpha=alpha,
+    folds=folds,
+    seed=seed,
+    n_bootstrap=n_bootstrap,
+    outcomes=outcomes,
+    penalty=penalty,
+    l1_ratio=l1_ratio,
+    combine=combine,
+)
+alpha = page.study.alpha
 analysis = page.analysis
-train = analysis.study.train[training]
+train, test, outcome = page.comparison(train, test, outcome)
 
 # %% [markdown]
 # ## Two ways to select
@@ -51,7 +64,11 @@ train = analysis.study.train[training]
 # same model's scores. So the two differ only in where they cut.
 
 # %% tags=["paper"]
-cell = next(cell for cell in analysis.cells if cell.train == train)
+cell = next(
+    cell
+    for cell in analysis.cells
+    if (cell.train, cell.test, cell.outcome) == (train, test, outcome)
+)
 
 # +1 for case, -1 for control, and 0 for anyone not selected.
 by_mccp = conformal_selection(cell.p["published"], alpha)

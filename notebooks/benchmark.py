@@ -38,7 +38,17 @@ from mccprs.evaluation.algorithms import LINEAR, REFERENCE
 from mccprs.figures import plots
 from mccprs.figures.tables import interval
 
-page = Page(globals())
+page = Page(
+    study,
+    alpha=alpha,
+    folds=folds,
+    seed=seed,
+    n_bootstrap=n_bootstrap,
+    outcomes=outcomes,
+    penalty=penalty,
+    l1_ratio=l1_ratio,
+    combine=combine,
+)
 analysis = page.analysis
 
 # %% [markdown]

@@ -34,7 +34,7 @@ from mccprs.conformal.sets import call_table, prediction_sets
 from mccprs.evaluation.validity import validity_table
 from mccprs.figures import explorers, plots, results
 
-page = Page(globals(), data="Made-up example")
+page = Page(alpha=alpha, seed=seed, data="Made-up example")
 
 # %% [markdown]
 # ## Eighteen people

@@ -38,7 +38,18 @@ from mccprs.book.page import Page
 from mccprs.evaluation.validity import brier_score
 from mccprs.figures import findings, plots, results
 
-page = Page(globals())
+page = Page(
+    study,
+    alpha=alpha,
+    folds=folds,
+    seed=seed,
+    n_bootstrap=n_bootstrap,
+    outcomes=outcomes,
+    penalty=penalty,
+    l1_ratio=l1_ratio,
+    combine=combine,
+)
+alpha = page.study.alpha
 analysis = page.analysis
 
 # %% [markdown]

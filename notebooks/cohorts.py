@@ -37,7 +37,18 @@ from mccprs.book.page import Page
 from mccprs.figures import results
 from mccprs.figures.tables import characteristics_layout
 
-page = Page(globals())
+page = Page(
+    study,
+    alpha=alpha,
+    folds=folds,
+    seed=seed,
+    n_bootstrap=n_bootstrap,
+    outcomes=outcomes,
+    penalty=penalty,
+    l1_ratio=l1_ratio,
+    combine=combine,
+)
+seed = page.study.seed
 analysis = page.analysis
 
 # %% [markdown] tags=["paper"]

@@ -45,7 +45,18 @@ from mccprs.figures import plots
 from mccprs.figures.tables import interval
 from mccprs.practice import comparisons
 
-page = Page(globals())
+page = Page(
+    study,
+    alpha=alpha,
+    folds=folds,
+    seed=seed,
+    n_bootstrap=n_bootstrap,
+    outcomes=outcomes,
+    penalty=penalty,
+    l1_ratio=l1_ratio,
+    combine=combine,
+)
+seed = page.study.seed
 analysis = page.analysis
 
 # %% [markdown] tags=["paper"]

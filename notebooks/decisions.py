@@ -36,11 +36,24 @@ minutes = [45.0, 10.0, 0.0, 20.0]
 
 # %% tags=["hide-input"]
 from mccprs.book.page import Page
+from mccprs.book.parameters import like
 from mccprs.evaluation.decisions import net_benefit
 from mccprs.figures import plots, results
 from mccprs.figures.tables import interval
 
-page = Page(globals())
+page = Page(
+    study,
+    alpha=alpha,
+    folds=folds,
+    seed=seed,
+    n_bootstrap=n_bootstrap,
+    outcomes=outcomes,
+    penalty=penalty,
+    l1_ratio=l1_ratio,
+    combine=combine,
+)
+alpha = page.study.alpha
+minutes = like([0.0], minutes)  # plain papermill gives a list as text
 analysis = page.analysis
 
 # %% [markdown]

@@ -37,7 +37,17 @@ from mccprs.evaluation.downsampling import downsample
 from mccprs.evaluation.roc import auroc
 from mccprs.figures import findings, results
 
-page = Page(globals())
+page = Page(
+    study,
+    alpha=alpha,
+    folds=folds,
+    seed=seed,
+    n_bootstrap=n_bootstrap,
+    outcomes=outcomes,
+    penalty=penalty,
+    l1_ratio=l1_ratio,
+    combine=combine,
+)
 analysis = page.analysis
 
 # %% [markdown]

@@ -47,7 +47,18 @@ from mccprs.evaluation.selection import symmetric_tails
 from mccprs.figures import plots, results
 from mccprs.figures.tables import interval
 
-page = Page(globals())
+page = Page(
+    study,
+    alpha=alpha,
+    folds=folds,
+    seed=seed,
+    n_bootstrap=n_bootstrap,
+    outcomes=outcomes,
+    penalty=penalty,
+    l1_ratio=l1_ratio,
+    combine=combine,
+)
+seed = page.study.seed
 analysis = page.analysis
 
 # %% [markdown] tags=["paper"]

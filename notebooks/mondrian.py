@@ -38,7 +38,7 @@ from mccprs.conformal.pvalues import split_p_values
 from mccprs.evaluation.validity import validity_table
 from mccprs.figures import explorers, results
 
-page = Page(globals(), data=SIMULATED)
+page = Page(alpha=alpha, folds=folds, seed=seed, data=SIMULATED)
 
 # %% [markdown]
 # ## One calibration for all fails the cases

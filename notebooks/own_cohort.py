@@ -29,7 +29,7 @@ import pandas as pd
 from mccprs.book.page import SIMULATED, Page
 from mccprs.cli.walkthrough import Terminal
 
-page = Page(globals(), data=SIMULATED)
+page = Page(seed=seed, data=SIMULATED)
 terminal = Terminal()
 
 # %% [markdown]

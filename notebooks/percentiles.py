@@ -61,7 +61,7 @@ from mccprs.practice.genotypes.reporting import (
 )
 from mccprs.practice.genotypes.weights import read_catalog
 
-page = Page(globals(), data=SIMULATED)
+page = Page(alpha=alpha, folds=folds, seed=seed, data=SIMULATED)
 REAL = "Real data: 1000 Genomes"
 rng = np.random.default_rng(seed)
 

@@ -35,7 +35,19 @@ from mccprs.book.page import NHANES, Page
 from mccprs.figures import findings, results
 from mccprs.figures.tables import characteristics_layout
 
-page = Page(globals(), data=NHANES, study="nhanes")
+page = Page(
+    "nhanes",
+    alpha=alpha,
+    folds=folds,
+    seed=seed,
+    n_bootstrap=n_bootstrap,
+    outcomes=outcomes,
+    penalty=penalty,
+    l1_ratio=l1_ratio,
+    combine=combine,
+    data=NHANES,
+)
+alpha = page.study.alpha
 nhanes = page.nhanes()
 
 # %% [markdown]

@@ -37,7 +37,18 @@ from mccprs.evaluation.nri import nri
 from mccprs.evaluation.selection import matched_selections
 from mccprs.figures import plots
 
-page = Page(globals())
+page = Page(
+    study,
+    alpha=alpha,
+    folds=folds,
+    seed=seed,
+    n_bootstrap=n_bootstrap,
+    outcomes=outcomes,
+    penalty=penalty,
+    l1_ratio=l1_ratio,
+    combine=combine,
+)
+alpha = page.study.alpha
 analysis = page.analysis
 
 # %% [markdown]

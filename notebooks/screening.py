@@ -63,7 +63,9 @@ from mccprs.practice.screening.manifest import (
 from mccprs.practice.screening.simulate import simulate_cohort, three_parts
 from mccprs.practice.screening.survey import SURVEY_PREDICTORS, undiagnosed_adults
 
-page = Page(globals(), data=SIMULATED)
+page = Page(
+    alpha=alpha, folds=folds, seed=seed, n_bootstrap=n_bootstrap, data=SIMULATED
+)
 source = PUBLISHED["results"]
 BESIDE = f"{SIMULATED}, beside published values"
 RATES = [

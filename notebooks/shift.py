@@ -42,12 +42,25 @@ import numpy as np
 import pandas as pd
 
 from mccprs.book.page import EXACT, Page
+from mccprs.book.parameters import like
 from mccprs.conformal.planning import cases_needed, plan
 from mccprs.evaluation.repeats import MEASURES, exceeds, summarise
 from mccprs.figures import findings, plots, results
 from mccprs.figures.tables import interval
 
-page = Page(globals())
+page = Page(
+    study,
+    alpha=alpha,
+    folds=folds,
+    seed=seed,
+    n_bootstrap=n_bootstrap,
+    outcomes=outcomes,
+    penalty=penalty,
+    l1_ratio=l1_ratio,
+    combine=combine,
+)
+alpha = page.study.alpha
+kinds = like([""], kinds)  # plain papermill gives a list as text
 analysis = page.analysis
 
 # %% [markdown]

@@ -42,7 +42,19 @@ from mccprs.experiments.sweeps import over_seeds
 from mccprs.figures import plots, results
 from mccprs.figures.tables import interval
 
-page = Page(globals(), data="Simulated data, beside published values")
+page = Page(
+    study,
+    alpha=alpha,
+    folds=folds,
+    seed=seed,
+    n_bootstrap=n_bootstrap,
+    outcomes=outcomes,
+    penalty=penalty,
+    l1_ratio=l1_ratio,
+    combine=combine,
+    data="Simulated data, beside published values",
+)
+seed = page.study.seed
 analysis = page.analysis
 keys = ["train", "test", "outcome"]
 

@@ -30,7 +30,18 @@ combine = None
 from mccprs.book.page import Page
 from mccprs.figures import findings
 
-page = Page(globals())
+page = Page(
+    study,
+    alpha=alpha,
+    folds=folds,
+    seed=seed,
+    n_bootstrap=n_bootstrap,
+    outcomes=outcomes,
+    penalty=penalty,
+    l1_ratio=l1_ratio,
+    combine=combine,
+)
+alpha = page.study.alpha
 analysis = page.analysis
 design = analysis.study
 

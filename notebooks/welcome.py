@@ -30,7 +30,17 @@ from mccprs.book.page import Page
 from mccprs.cohorts.datasets.downloads import DataUnavailable
 from mccprs.figures import results
 
-page = Page(globals())
+page = Page(
+    alpha=alpha,
+    folds=folds,
+    seed=seed,
+    n_bootstrap=n_bootstrap,
+    outcomes=outcomes,
+    penalty=penalty,
+    l1_ratio=l1_ratio,
+    combine=combine,
+)
+alpha = page.study.alpha
 try:
     analysis = page.built_in("nhanes")
 except DataUnavailable:

@@ -13,7 +13,7 @@ from jupytext.config import load_jupytext_config
 from mccprs._runtime.locations import PROJECT
 from mccprs.book.chapters import Chapter
 from mccprs.book.execute import execute
-from mccprs.cohorts.parameters import assignments, parse_chapter_values
+from mccprs.book.parameters import assignments, parse_chapter_values
 from mccprs.errors import InputError
 
 SCRIPTS = sorted((PROJECT / "notebooks").glob("*.py"))

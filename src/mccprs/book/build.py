@@ -10,15 +10,18 @@ import joblib
 from filelock import FileLock
 
 from mccprs._runtime.cache import code_version, file_digest
-from mccprs._runtime.locations import cache_folder, data_folder
+from mccprs._runtime.locations import PROJECT, cache_folder, data_folder
 from mccprs._runtime.outputs import check_free, staged
 from mccprs.book.chapters import Chapter, tags
 from mccprs.book.contents import Contents, study_book, whole_book
 from mccprs.book.execute import execute
+from mccprs.book.parameters import ROLES, choose_comparison, parse_chapter_values
 from mccprs.book.render import render
 from mccprs.cohorts.datasets.downloads import DataUnavailable, fetch, manifest_rows
-from mccprs.cohorts.parameters import Parameters, parse_chapter_values
+from mccprs.cohorts.parameters import Parameters
 from mccprs.cohorts.study import BUILT_IN, Study, load_study, study_path
+
+STAMP = "build-digest.txt"
 
 
 def set_parameters(chapters: list[Chapter], given: Mapping[str, Any]) -> None:
@@ -30,6 +33,18 @@ def set_parameters(chapters: list[Chapter], given: Mapping[str, Any]) -> None:
         chapter.values = {
             name: value for name, value in parsed.items() if name in chapter.defaults
         } | chapter.values
+
+
+def set_comparisons(
+    chapters: list[Chapter], study: Study, skipped: Sequence[Mapping[str, str]]
+) -> None:
+    """Settle each chapter's comparison before any runs, so that its parameters name only this study."""
+    for chapter in chapters:
+        names = {role: (chapter.defaults | chapter.values).get(role) for role in ROLES}
+        chosen = choose_comparison(study, names, skipped, insist=chapter.values)
+        for role, name in zip(ROLES, chosen, strict=True):
+            if names[role] not in (None, name):
+                chapter.values[role] = name
 
 
 def public_files_present(chapters: list[Chapter]) -> list[str]:
@@ -55,17 +70,25 @@ def _show_effective_parameters(chapter: Chapter, study: Study) -> None:
 
 
 def run_chapters(
-    contents: Contents, study_name: str, study: Study, given: Mapping[str, Any]
+    contents: Contents,
+    study_name: str,
+    study: Study,
+    given: Mapping[str, Any],
+    skipped: Sequence[Mapping[str, str]] = (),
 ) -> None:
     set_parameters(contents.chapters, given)
+    on_study = [chapter for chapter in contents.chapters if "study" in chapter.defaults]
+    set_comparisons(on_study, contents.own_study or study, skipped)
     location = study_name if study_name in BUILT_IN else str(study_path(study_name).absolute())
-    for chapter in contents.chapters:
-        if "study" in chapter.defaults:
-            chapter.values["study"] = location
+    for chapter in on_study:
+        chapter.values["study"] = location
     inputs = [file_digest(path) for path in (study_path(study_name), *study.files)]
     execute(contents.chapters, [inputs, public_files_present(contents.chapters)])
     for chapter in contents.chapters:
         _show_effective_parameters(chapter, study)
+        if contents.own_study:
+            chapter.keep_only_page_outputs()
+        chapter.show_numbers()
 
 
 def _is_default(study_name: str) -> bool:
@@ -73,7 +96,7 @@ def _is_default(study_name: str) -> bool:
     return file_digest(study_path(study_name)) == file_digest(study_path("simulated"))
 
 
-def _own_book(study: Study) -> Contents:
+def _own_book(study: Study) -> tuple[Contents, list[dict[str, str]]]:
     """Read the cohort here, so that a fault in it is reported once and before any notebook starts."""
     from mccprs.cohorts.cohort import load_cohort
     from mccprs.evaluation.analysis import Analysis
@@ -81,7 +104,16 @@ def _own_book(study: Study) -> Contents:
     cohort = load_cohort(study)
     for line in cohort.intake.losses():
         print(line, file=sys.stderr)
-    return study_book(Analysis(cohort, max(1, study.min_count)).study)
+    analysis = Analysis(cohort, max(1, study.min_count))
+    return study_book(analysis.study), analysis.skipped
+
+
+def build_digest(study_name: str, only: Sequence[str], given: Mapping[str, Any]) -> str:
+    """Changes with a book's sources, code and parameters, so that a stale build can be told."""
+    patterns = ("_*.yml", "notebooks/*.py", "book/*.*", "book/_static/*")
+    sources = sorted(path for pattern in patterns for path in PROJECT.glob(pattern))
+    digests = [file_digest(path) for path in (study_path(study_name), *sources)]
+    return joblib.hash(repr([digests, code_version(), sorted(only), sorted(given.items())]))
 
 
 def build_book(study_name: str, out: Path, only: Sequence[str], given: Mapping[str, Any]) -> Path:
@@ -89,13 +121,15 @@ def build_book(study_name: str, out: Path, only: Sequence[str], given: Mapping[s
     study = load_study(study_name).with_parameters(
         {k: v for k, v in given.items() if k in Parameters.model_fields}
     )
-    contents = whole_book() if _is_default(study_name) else _own_book(study)
+    digest = build_digest(study_name, only, given)
+    contents, skipped = (whole_book(), []) if _is_default(study_name) else _own_book(study)
     if only:
         contents = contents.only(only)
     check_free(out, ["html/index.html"])
-    run_chapters(contents, study_name, study, given)
+    run_chapters(contents, study_name, study, given, skipped)
     print("Rendering", file=sys.stderr)
     work = cache_folder() / f"book-{joblib.hash([str(out.resolve()), code_version()])}"
     with FileLock(work.with_suffix(".lock")), staged(out, replacing="html") as stage:
         shutil.copytree(render(contents, work), stage / "html")
+        (stage / "html" / STAMP).write_text(digest)
     return out / "html" / "index.html"

@@ -1,6 +1,8 @@
 """A chapter: a notebook read from its text form, with the parameters that it will run under."""
 
 import ast
+import re
+from collections import Counter
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Self
@@ -9,10 +11,17 @@ import jupytext
 from nbformat import NotebookNode
 
 from mccprs._runtime.locations import PROJECT
-from mccprs.cohorts.parameters import Parameters, assignments
+from mccprs.book import MARK
+from mccprs.book.parameters import assignments
+from mccprs.cohorts.parameters import Parameters
 from mccprs.figures.text import escape_markdown
 
 KERNEL = {"name": "python3", "display_name": "Python 3", "language": "python"}
+
+
+def heading(title: str) -> str:
+    # The theme's search results and print header do not escape titles, so these must not look like tags.
+    return "# " + escape_markdown(title.translate(str.maketrans('<>"', "\uff1c\uff1e\u201d")))
 
 
 def tags(cell: NotebookNode) -> list[str]:
@@ -34,6 +43,7 @@ class Chapter:
     name: str
     notebook: NotebookNode
     values: dict[str, Any] = field(default_factory=dict)
+    number: int = 0  # its place in the book; the first page has none
 
     @classmethod
     def read(cls, name: str) -> Self:
@@ -61,11 +71,27 @@ class Chapter:
         ]
 
     def retitle(self, title: str) -> None:
-        # The theme's search results and print header do not escape titles, so these must not look like tags.
-        harmless = title.translate(str.maketrans('<>"', "\uff1c\uff1e\u201d"))
-        next(
-            cell for cell in self.notebook.cells if "title" in tags(cell)
-        ).source = f"# {escape_markdown(harmless)}"
+        next(cell for cell in self.notebook.cells if "title" in tags(cell)).source = heading(title)
+
+    def keep_only_page_outputs(self) -> None:
+        """Anything else, such as a printed row or a bare DataFrame, could hold a participant's data."""
+        for cell in self.code_cells:
+            cell.outputs = [output for output in cell.outputs if MARK in output.get("metadata", {})]
+
+    def show_numbers(self) -> None:
+        """Number the title, and turn "Figure 2" into "Figure 7.2". This follows the run, so it costs no rerun."""
+        prefix, counts = f"{self.number}." if self.number else "", Counter[str]()
+        if self.number:
+            first = self.notebook.cells[0]
+            first.source = re.sub("^# ", f"# {prefix} ", first.source)
+        for output in (output for cell in self.code_cells for output in cell.outputs):
+            if kind := output.get("metadata", {}).get(MARK, {}).get("kind"):
+                counts[kind] += 1
+                output.data["text/html"] = re.sub(
+                    rf'(class="result-number">{kind} |download="{kind.lower()}-)\d+',
+                    rf"\g<1>{prefix}{counts[kind]}",
+                    output.data["text/html"],
+                )
 
     def for_another_study(self) -> None:
         """Keep only what speaks of the open study, and only the parameters which that still uses."""

@@ -10,7 +10,7 @@ from typing import Any
 import yaml
 
 from mccprs._runtime.locations import PROJECT
-from mccprs.book.chapters import Chapter, tags
+from mccprs.book.chapters import Chapter, heading, tags
 from mccprs.cohorts.study import Study
 from mccprs.errors import InputError, nearest
 
@@ -25,6 +25,7 @@ class Contents:
     root: str
     parts: dict[str, list[str]]
     chapters: list[Chapter]
+    own_study: Study | None = None  # set in a book for a reader's study
 
     @property
     def pages(self) -> list[str]:
@@ -44,11 +45,16 @@ class Contents:
             if name not in known:
                 raise InputError(f"There is no chapter {name!r}. {nearest(name, known)}")
         chapters = [chapter for chapter in self.chapters if chapter.name in wanted]
-        return Contents(
-            CONTENTS,
-            {"Chapters": [chapter.page for chapter in chapters] + [BIBLIOGRAPHY]},
-            chapters,
-        )
+        pages = [chapter.page for chapter in chapters]
+        root = pages.pop(0) if self.root in pages else CONTENTS
+        return Contents(root, {"Chapters": [*pages, BIBLIOGRAPHY]}, chapters, self.own_study)
+
+    def prose(self, page: str) -> str:
+        text = self.without_dead_links((PROJECT / f"{page}.md").read_text("utf-8"), page)
+        if page == CONTENTS and self.own_study:
+            title = heading(f"{self.own_study.name}: selected chapters")
+            return title + text[text.index("\n") :]
+        return text
 
     def without_dead_links(self, markdown: str, page: str) -> str:
         """Turn each link to a page of the book that this build leaves out into its plain text."""
@@ -70,20 +76,19 @@ def study_book(study: Study) -> Contents:
     for chapter in whole_book().chapters:
         if "any-study" not in tags(chapter.parameters_cell):
             continue
-        if "training" not in chapter.defaults:
+        if "each-training" not in tags(chapter.parameters_cell):
             chapters.append(chapter)
             continue
         for number, train in enumerate(study.train):
             chapters.append(
-                Chapter(
-                    f"trained_{number + 1}", copy.deepcopy(chapter.notebook), {"training": number}
-                )
+                Chapter(f"trained_{number + 1}", copy.deepcopy(chapter.notebook), {"train": train})
             )
             chapters[-1].retitle(f"Trained on {study.labels.get(train, train)}")
-    for chapter in chapters:
+    for number, chapter in enumerate(chapters):
+        chapter.number = number
         chapter.for_another_study()
     root, *pages = (chapter.page for chapter in chapters)
-    return Contents(root, {"Results": pages, "Reference": [BIBLIOGRAPHY]}, chapters)
+    return Contents(root, {"Results": pages, "Reference": [BIBLIOGRAPHY]}, chapters, study)
 
 
 def whole_book() -> Contents:
@@ -96,4 +101,6 @@ def whole_book() -> Contents:
         page.removeprefix("notebooks/") for page in contents.pages if page.startswith("notebooks/")
     ]
     contents.chapters = [Chapter.read(name) for name in names]
+    for number, chapter in enumerate(contents.chapters):
+        chapter.number = number
     return contents

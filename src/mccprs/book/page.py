@@ -1,24 +1,27 @@
 """What a chapter needs from its notebook: checked parameters in; sentences, figures and tables out."""
 
-import ast
+import re
+from base64 import b64encode
 from collections.abc import Callable, Sequence
 from functools import cached_property
 from html import escape
 from typing import Any, TypeVar
 
 import pandas as pd
+from IPython import get_ipython
 from IPython.display import HTML, Markdown, display
-from matplotlib.figure import Figure
+from pandas.io.formats.style import Styler
 
+from mccprs.book import MARK
+from mccprs.book.parameters import check_injected, choose_comparison
 from mccprs.cohorts.cohort import load_cohort
 from mccprs.cohorts.datasets.downloads import DataUnavailable
-from mccprs.cohorts.parameters import Parameters, assignments, parse_chapter_values
 from mccprs.cohorts.study import Study, load_study
 from mccprs.evaluation.analysis import Analysis
 from mccprs.evaluation.disclosure import MaskedAnalysis
 from mccprs.figures import style
-from mccprs.figures.images import Sliders, flipbook_html, image_html
-from mccprs.figures.tables import Column, table_html
+from mccprs.figures.images import Sliders, flipbook_html, image_html, picture_html
+from mccprs.figures.tables import Column, table_csv, table_html
 from mccprs.figures.text import Filler, escape_markdown
 
 Data = TypeVar("Data")
@@ -32,35 +35,74 @@ downloaded. To run it, use `mccprs download` on a machine with a network, or set
 folder, and build again."""
 
 
-def _check_injected(namespace: dict[str, Any]) -> None:
-    """papermill accepts any name, and passes lists and `true` as text. Put both right."""
-    history = [source for source in namespace.get("In", []) if source.strip()]
-    if len(history) > 1 and history[1].startswith("# Parameters"):
-        given = {name: namespace[name] for name in _assigned_names(history[1])}
-        namespace.update(parse_chapter_values(given, assignments(history[0])))
+def _show(output: HTML | Markdown, **marks: str) -> None:
+    display(output, metadata={MARK: marks})
 
 
-def _assigned_names(source: str) -> list[str]:
-    names = (node for node in ast.walk(ast.parse(source)) if isinstance(node, ast.Name))
-    return [node.id for node in names if isinstance(node.ctx, ast.Store)]
+def _show_result(kind: str, caption: str, content: str, folded: bool) -> None:
+    if folded:
+        markup = f'<details class="result-{kind.lower()}"><summary>{caption}</summary>{content}</details>'
+    elif kind == "Figure":
+        markup = (
+            f'<figure class="result-figure">{content}<figcaption>{caption}</figcaption></figure>'
+        )
+    else:
+        markup = f'<div class="result-table"><p class="table-caption">{caption}</p>{content}</div>'
+    _show(HTML(markup), kind=kind)
+
+
+def _fill(template: str, values: dict[str, Any]) -> str:
+    return Filler().vformat(template, (), values)
+
+
+def _subject(caption: str) -> str:
+    return caption.split(". ")[0].rstrip(".")
+
+
+def _data_label(data: str) -> str:
+    return f'<span class="data-label">{escape(data)}</span>'
+
+
+def _scrolling(table: str) -> str:
+    return f'<div class="table-scroll" tabindex="0">{table}</div>'
 
 
 class Page:
-    """Made once, from `globals()`, after the parameters cell. It fills in parameters that were left None."""
+    """A chapter's study, and the way in which its results are shown.
+
+    Parameters
+    ----------
+    study : str
+        "simulated", "nhanes", or the path of a study file.
+    data : str, optional
+        The label on figures and tables. By default it names the study's data.
+    **parameters
+        Analysis parameters, such as `alpha` and `seed`. None keeps the study's own value.
+    """
 
     def __init__(
-        self, namespace: dict[str, Any], data: str | None = None, study: str = "simulated"
+        self, study: str = "simulated", data: str | None = None, **parameters: Any
     ) -> None:
-        _check_injected(namespace)
-        self._given = {
-            name: namespace[name] for name in Parameters.model_fields if name in namespace
-        }
-        self.study: Study = load_study(namespace.get("study") or study, **self._given)
-        namespace.update({name: getattr(self.study, name) for name in self._given})
+        if shell := get_ipython():
+            check_injected(shell.history_manager.input_hist_raw)
+            for kind in (pd.DataFrame, pd.Series, Styler):
+                shell.display_formatter.formatters["text/html"].for_type(kind, self._plain_table)
+        self._given = parameters
+        self.study: Study = load_study(study, **parameters)
         self.data = data or self.study.data_label
-        self._tables = 0
+        self._captions: dict[str, list[str]] = {"Figure": [], "Table": []}
         style.apply_theme()
         style.register(self.study.labels, dict.fromkeys(self.study.train + self.study.test))
+
+    @property
+    def palette(self) -> dict[Any, str]:
+        """The book's colour for each population, method, class and call, to pass to seaborn."""
+        return style.palette()
+
+    def comparison(self, train: str, test: str, outcome: str) -> tuple[str, ...]:
+        """These names, checked. A name of the simulated study gives way if the open study lacks it."""
+        names = {"train": train, "test": test, "outcome": outcome}
+        return choose_comparison(self.analysis.study, names, self.analysis.skipped)
 
     @cached_property
     def analysis(self) -> Analysis:
@@ -92,56 +134,74 @@ class Page:
         try:
             return load()
         except DataUnavailable:
-            display(Markdown(NOT_RUN))
+            _show(Markdown(NOT_RUN))
             return None
 
     def say(self, template: str, **values: Any) -> None:
         """Prose with values from the run. The template is Markdown; the values are only ever text."""
-        display(Markdown(Filler(escape_markdown).vformat(template, (), values)))
+        _show(Markdown(Filler(escape_markdown).vformat(template, (), values)))
 
     def html(self, markup: str) -> None:
         """Show markup that the package made, in which any text is escaped already."""
-        display(HTML(markup))
+        _show(HTML(markup))
 
     def report_skipped(self) -> None:
         for entry in self.analysis.skipped:
             self.say("*Not analysed for {outcome}: {population} {reason}.*", **entry)
 
-    def _caption(self, template: str, data: str | None, values: dict[str, Any]) -> str:
-        text = escape(Filler().vformat(template, (), values))
-        return f'<span class="data-label">{escape(data or self.data)}</span> {text}'
+    def _plain_table(self, table: pd.DataFrame | pd.Series | Styler) -> str:
+        """How a cell shows a pandas result: as pandas would, under the label of the chapter's data."""
+        if isinstance(table, Styler):
+            markup = table.to_html(
+                table_uuid=str(get_ipython().execution_count), sparse_index=False
+            )
+        else:
+            frame = table.to_frame(table.name or "") if isinstance(table, pd.Series) else table
+            markup = frame.to_html(max_rows=30, max_cols=20, sparsify=False, border=0, na_rep="")
+            # The theme would give this class a look of its own.
+            markup = markup.replace(' class="dataframe"', "", 1)
+        return f'<div class="plain-table">{_data_label(self.data)}{_scrolling(markup)}</div>'
 
-    def _too_few(self, caption: str, values: dict[str, Any]) -> None:
-        subject = Filler().vformat(caption, (), values).split(". ")[0].rstrip(".")
-        self.say("*Too few people, or nothing in this study, for: {subject}.*", subject=subject)
+    def _caption(self, kind: str, text: str, data: str, paper: str | None) -> tuple[str, str]:
+        """The caption as HTML, and a name for the download. A cell that is run again keeps its number."""
+        seen = self._captions[kind]
+        if data + text not in seen:
+            seen.append(data + text)
+        name = f"{kind} {seen.index(data + text) + 1}"
+        source = f'<span class="paper-label">Paper: {escape(paper)}</span> ' if paper else ""
+        words = re.findall(r"\w+", f"{name} {_subject(text)}".lower())[:10]
+        caption = f'<b class="result-number">{name}</b> {_data_label(data)} {source}{escape(text)}'
+        return caption, "-".join(words)[:100]
+
+    def _too_few(self, text: str) -> None:
+        self.say("*Too few people, or nothing in this study, for: {what}.*", what=_subject(text))
 
     def figure(
         self,
-        figure: Figure | None,
+        figure: Any,
         caption: str,
         alt: str,
         data: str | None = None,
         folded: bool = False,
+        paper: str | None = None,
         **values: Any,
     ) -> None:
-        """Show a figure. The name of its data goes in the caption and in the image, which may be copied."""
+        """Show a Figure, an Axes, or a seaborn grid or Plot. `values` fill `caption` and `alt`."""
+        text, data = _fill(caption, values), data or self.data
         if figure is None:
-            return self._too_few(caption, values)
-        picture = image_html(figure, Filler().vformat(alt, (), values), data or self.data)
-        words = self._caption(caption, data, values)
-        if folded:
-            display(
-                HTML(
-                    f'<details class="result-figure"><summary>{words}</summary>{picture}</details>'
-                )
-            )
-        else:
-            self._show_figure(picture, words)
-        return None
+            self._too_few(text)
+            return
+        words, name = self._caption("Figure", text, data, paper)
+        _show_result(
+            "Figure",
+            words,
+            picture_html(image_html(figure, _fill(alt, values), data), name),
+            folded,
+        )
 
     def explorer(
         self,
-        draw: Callable[..., tuple[Figure, str]],
+        draw: Callable[..., tuple[Any, str]],
         sliders: Sliders,
         start: Sequence[Any],
         caption: str,
@@ -149,13 +209,9 @@ class Page:
         data: str | None = None,
     ) -> None:
         """Show a figure with sliders, opening at the values `start`."""
+        words, name = self._caption("Figure", caption, data or self.data, None)
         frames = flipbook_html(draw, sliders, start, alt, data or self.data)
-        self._show_figure(frames, self._caption(caption, data, {}))
-
-    def _show_figure(self, picture: str, words: str) -> None:
-        self.html(
-            f'<figure class="result-figure">{picture}<figcaption>{words}</figcaption></figure>'
-        )
+        _show_result("Figure", words, picture_html(frames, name), folded=False)
 
     def table(
         self,
@@ -164,19 +220,18 @@ class Page:
         caption: str,
         data: str | None = None,
         folded: bool | None = None,
+        paper: str | None = None,
         **values: Any,
     ) -> None:
-        """Show a table with a CSV download. A long one starts folded."""
+        """Show a table with a CSV download. A long one starts folded. `values` fill `caption`."""
+        text, data = _fill(caption, values), data or self.data
         if table.empty:
-            return self._too_few(caption, values)
-        self._tables += 1
-        words, fold = (
-            self._caption(caption, data, values),
-            len(table) > 18 if folded is None else folded,
+            self._too_few(text)
+            return
+        words, name = self._caption("Table", text, data, paper)
+        address = "data:text/csv;base64," + b64encode(table_csv(table, columns, data)).decode()
+        link = (
+            f'<a class="table-download" download="{name}.csv" href="{address}">Download as CSV</a>'
         )
-        display(
-            HTML(
-                table_html(table, columns, words, data or self.data, fold, f"table_{self._tables}")
-            )
-        )
-        return None
+        content = _scrolling(table_html(table, columns)) + link
+        _show_result("Table", words, content, len(table) > 18 if folded is None else folded)

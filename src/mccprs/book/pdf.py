@@ -15,9 +15,9 @@ from mccprs._runtime.outputs import staged_file
 from mccprs.book.contents import whole_book
 from mccprs.errors import InputError
 
-# Unfold figures and solutions, and drop links that would point into this machine.
+# Unfold figures, tables and solutions, and drop links that would point into this machine.
 PREPARE = """async () => {
-  document.querySelectorAll('details.result-figure, .tag_solution details').forEach(one => one.open = true);
+  document.querySelectorAll('details[class^=result-], .tag_solution details').forEach(one => one.open = true);
   document.querySelectorAll('.tag_solution').forEach(one => one.classList.remove('tag_hide-cell'));
   document.querySelectorAll('.tag_solution details').forEach(one => one.classList.remove('hide'));
   document.querySelectorAll('a[href]').forEach(a => a.href.startsWith('http') || a.removeAttribute('href'));

@@ -20,9 +20,7 @@ def _sources(contents: Contents) -> dict[str, bytes]:
     texts = {"_config.yml": yaml.safe_dump(config), "_toc.yml": yaml.safe_dump(contents.toc())}
     for page in contents.pages:
         if page.startswith("book/"):
-            texts[f"{page}.md"] = contents.without_dead_links(
-                (PROJECT / f"{page}.md").read_text("utf-8"), page
-            )
+            texts[f"{page}.md"] = contents.prose(page)
     for chapter in contents.chapters:
         for cell in chapter.notebook.cells:
             if cell.cell_type == "markdown":

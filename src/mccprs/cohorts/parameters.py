@@ -1,10 +1,9 @@
 """Analysis parameters, parsed and validated in one place for the CLI, papermill and study files."""
 
-import ast
 from collections.abc import Mapping
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, TypeAdapter, ValidationError
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 
 from mccprs.errors import InputError, nearest
 
@@ -58,44 +57,3 @@ class Parameters(BaseModel):
             return cls(**{name: value for name, value in values.items() if value is not None})
         except ValidationError as error:
             raise InputError(f"Parameters: {explain(error, cls.model_fields)}") from None
-
-
-def assignments(source: str) -> dict[str, Any]:
-    """The names and defaults in a parameters cell.
-
-    >>> assignments('rule = "age >= 30"  # as typed')
-    {'rule': 'age >= 30'}
-    """
-    lines = [line for line in ast.parse(source).body if isinstance(line, ast.Assign)]
-    return {ast.unparse(line.targets[0]): ast.literal_eval(line.value) for line in lines}
-
-
-def parse_chapter_values(values: Mapping[str, Any], defaults: Mapping[str, Any]) -> dict[str, Any]:
-    """Check names against a parameters cell, and give each value the type of its default."""
-    parsed = {}
-    for name, value in values.items():
-        if name not in defaults:
-            raise InputError(f"Parameters: unknown name {name!r}. {nearest(name, defaults)}")
-        default = defaults[name]
-        if name in Parameters.model_fields:
-            parsed[name] = (
-                None
-                if value is None
-                else Parameters.parse({name: value}).model_dump(mode="json")[name]
-            )
-        elif default is None:
-            parsed[name] = value
-        else:
-            parsed[name] = _like(default, name, value)
-    return parsed
-
-
-def _like(default: Any, name: str, value: Any) -> Any:
-    kind: Any = type(default)
-    if isinstance(default, list):
-        kind = list[type(default[0])] if default else list[str]  # type: ignore[misc]
-        value = [value] if isinstance(value, int | float) else split_list(value)
-    try:
-        return TypeAdapter(kind).validate_python(value)
-    except ValidationError as error:
-        raise InputError(f"Parameters: {name}{explain(error, {}).lstrip('0123456789')}") from None

@@ -1,4 +1,4 @@
-"""Figures as HTML: one image, or a flipbook of images that sliders choose between.
+"""Figures as HTML: one SVG image, or a flipbook of images that sliders choose between.
 
 A flipbook's frames are all drawn in advance from the package's values, so it needs no kernel and no
 library in the browser. Without JavaScript, and in print, it is simply its opening frame.
@@ -6,19 +6,39 @@ library in the browser. Without JavaScript, and in print, it is simply its openi
 
 import io
 import json
+import re
 from base64 import b64encode
 from collections.abc import Callable, Mapping, Sequence
 from html import escape
 from itertools import product
 from typing import Any
 
+import matplotlib.pyplot as plt
+import numpy as np
 from matplotlib.figure import Figure
+from matplotlib.layout_engine import ConstrainedLayoutEngine
+from matplotlib.transforms import Bbox
+from seaborn.objects import Plot
 
 from mccprs.figures.style import GREY
 
 # For each slider, its values and the text shown for each.
 Sliders = Mapping[str, Mapping[Any, str]]
 
+# A scatter of more points than this is lighter as pixels.
+DENSE = 2500
+NO_METADATA = dict.fromkeys(("Creator", "Date", "Format", "Type"))
+
+# The scripts are attributes, so that they also work in a notebook and in the slides.
+ENLARGE = (
+    "if (event.target.matches('img, button')) { this.popover = 'auto'; this.togglePopover(); }"
+)
+RELABEL = """
+const open = event.newState === 'open';
+this.querySelector('button').textContent = open ? 'Close' : 'Enlarge';
+if (!open) this.popover = null;
+"""
+DOWNLOAD = "this.href = this.closest('.picture').querySelector(':not([hidden]) > img').src"
 TURN_PAGE = """
 const sliders = [...this.querySelectorAll('input')];
 for (const one of sliders) {
@@ -30,21 +50,67 @@ for (const frame of this.querySelectorAll('[data-key]')) frame.hidden = frame.da
 """
 
 
-def image_html(figure: Figure, alt: str, data_label: str, dpi: int = 150) -> str:
+def _as_figure(drawing: Any) -> Figure:
+    """The figure behind anything that seaborn returns, taken from pyplot so that it is not shown twice."""
+    if isinstance(drawing, Plot):
+        drawing.theme(plt.rcParams).plot(pyplot=True)
+        drawing = plt.gcf()
+        plt.setp(drawing.legends, loc="center left")  # beside the panels, not over them
+    figure = drawing.figure.figure
+    plt.close(figure)
+    return figure
+
+
+def _compact(svg: str) -> str:
+    """Positions to a tenth of a point, and each style written once."""
+    styles: dict[str, str] = {}
+
+    def shorten(attribute: re.Match[str]) -> str:
+        name, value = attribute.groups()
+        if name == "style":
+            return f' class="{styles.setdefault(value, f"s{len(styles)}")}"'
+        return f' {name}="' + re.sub(r"(?<=\.\d)\d+|\s+(?=[A-Za-z])", "", value) + '"'
+
+    attributes = re.compile(r' (style|d|x|y)="([^"]*)"')
+    svg = re.sub(r"<[^>]+>", lambda tag: attributes.sub(shorten, tag[0]), svg)
+    svg = re.sub(r'<g id="[^"]*">', "<g>", re.sub(r">\s+<", "><", svg))
+    rules = "".join(f".{name}{{{style}}}" for style, name in styles.items())
+    return svg.replace("</style>", f"{rules}</style>", 1)
+
+
+def image_html(drawing: Any, alt: str, data_label: str) -> str:
     """The name of the data is drawn into the image, which may be copied without its caption."""
-    margin = 0.14 / figure.get_figheight()
-    figure.set_layout_engine("constrained", rect=(0, margin, 1, 1 - margin), wspace=0.05)
-    figure.text(0.995, margin / 3, data_label, ha="right", fontsize=7, color=GREY)
-    image = io.BytesIO()
-    figure.savefig(
-        image, format="png", dpi=dpi, metadata={"Software": None}, pil_kwargs={"compress_level": 4}
+    figure = _as_figure(drawing)
+    (figure.get_layout_engine() or ConstrainedLayoutEngine()).execute(figure)
+    figure.set_layout_engine(None)
+    for layer in (layer for ax in figure.axes for layer in ax.collections):
+        if len(np.asarray(layer.get_offsets())) > DENSE:
+            layer.set_rasterized(True)
+    # seaborn's legends can lie outside the figure.
+    drawn = Bbox.union([figure.bbox_inches, figure.get_tightbbox()])
+    box = Bbox.from_extents(drawn.x0 - 0.04, drawn.y0 - 0.18, drawn.x1 + 0.04, drawn.y1 + 0.04)
+    corner = drawn.x1 / figure.get_figwidth(), drawn.y0 / figure.get_figheight()
+    stamp = figure.text(*corner, data_label, ha="right", va="top", fontsize=8, color=GREY)
+    svg = io.StringIO()
+    figure.savefig(svg, format="svg", dpi=150, bbox_inches=box, metadata=NO_METADATA)
+    stamp.remove()
+    source = "data:image/svg+xml;base64," + b64encode(_compact(svg.getvalue()).encode()).decode()
+    return (
+        f'<img src="{source}" alt="{escape(alt)}" style="max-width:100%;--drawn:{box.width:.1f}in">'
     )
-    source = "data:image/png;base64," + b64encode(image.getvalue()).decode()
-    return f'<img src="{source}" alt="{escape(alt)}" style="max-width:100%">'
+
+
+def picture_html(images: str, file_name: str) -> str:
+    """An image or a flipbook, which a tap or its button enlarges, with a download of what it shows."""
+    return (
+        f'<div class="picture" onclick="{escape(ENLARGE)}" ontoggle="{escape(RELABEL)}">{images}'
+        '<div class="picture-tools"><button type="button">Enlarge</button> '
+        f'<a href="#" download="{file_name}.svg" onclick="{escape(DOWNLOAD)}">Download as SVG</a></div></div>'
+    )
 
 
 def flipbook_html(
-    draw: Callable[..., tuple[Figure, str]],
+    draw: Callable[..., tuple[Any, str]],
     sliders: Sliders,
     start: Sequence[Any],
     alt: str,
@@ -64,7 +130,7 @@ def flipbook_html(
         key, values = zip(*chosen, strict=True)
         figure, sentence = draw(*values)
         frames += f'<div data-key="{",".join(map(str, key))}"{"" if key == opening else " hidden"}>'
-        frames += f"{image_html(figure, alt, data_label, dpi=120)}<p>{escape(sentence)}</p></div>"
+        frames += f"{image_html(figure, alt, data_label)}<p>{escape(sentence)}</p></div>"
     return (
         f'<div class="flipbook" oninput="{escape(TURN_PAGE)}"><div class="sliders">{controls}</div>'
         f'<div aria-live="polite">{frames}</div></div>'

@@ -68,7 +68,11 @@ def apply_theme() -> None:
         style="whitegrid",
         palette=SPARE,
         rc={
-            "font.family": "DejaVu Sans",
+            "font.sans-serif": ["DejaVu Sans", "Verdana"],
+            "figure.figsize": (7, 3.4),
+            # Text stays text, and a figure drawn twice gives the same file.
+            "svg.fonttype": "none",
+            "svg.hashsalt": "mccprs",
             "grid.color": "#ececec",
             "axes.edgecolor": "#bbbbbb",
             "axes.spines.top": False,
@@ -94,10 +98,16 @@ def label(name: Any) -> str:
     return _labels.get(name, str(name))
 
 
+def palette() -> dict[Any, str]:
+    """Every fixed colour, under its name and under its display name."""
+    fixed = COLOURS | _population_colours
+    return {label(name): colour for name, colour in fixed.items()} | fixed
+
+
 def colours(names: Iterable[Any]) -> dict[Any, str]:
     """The fixed colour of each name that has one, and spare colours for the rest."""
-    fixed = COLOURS | _population_colours
-    listed = list(names)
+    fixed = palette()
+    listed = list(dict.fromkeys(names))
     taken = {fixed[name] for name in listed if name in fixed}
     spare = [colour for colour in NEUTRAL + SPARE if colour not in taken] or NEUTRAL
     others = [name for name in listed if name not in fixed]

@@ -1,6 +1,6 @@
 """Tables as HTML: words for headers, sensible rounding, and a reason in every empty cell."""
 
-from base64 import b64encode
+import re
 from collections.abc import Sequence
 from html import escape
 from typing import Any
@@ -13,6 +13,9 @@ from mccprs.figures.text import Filler
 
 # A column is a key of COLUMNS, or a header and a template.
 Column = str | tuple[str, str]
+
+NUMBER = re.compile(r"[-+<]?\d")
+ENDS = {"low": "lower 95% limit", "high": "upper 95% limit", "min": "lowest", "max": "highest"}
 
 
 def interval(header: str, name: str, spec: str = ".2f") -> tuple[str, str]:
@@ -30,7 +33,7 @@ COLUMNS: dict[str, tuple[str, str]] = {
     "scoring": ("Scoring", "{scoring}"),
     "alpha": ("Alpha", "{alpha:.3g}"),
     "coverage": ("Coverage", "{coverage:.1%}"),
-    "sizes": ("Cases / controls", "{n_cases:n} / {n_controls:n}"),
+    "sizes": ("Cases / Controls", "{n_cases:n} / {n_controls:n}"),
     "p_value": ("p", "{p_value:p}"),
     "error_cases": interval("Error, cases", "error_cases", ".1%"),
     "error_controls": interval("Error, controls", "error_controls", ".1%"),
@@ -46,6 +49,11 @@ COLUMNS: dict[str, tuple[str, str]] = {
 }
 
 
+def _layout(columns: Sequence[Column]) -> list[tuple[str, str]]:
+    pairs = (COLUMNS[column] if isinstance(column, str) else column for column in columns)
+    return [(label(header), template) for header, template in pairs]
+
+
 def cell_text(template: str, row: dict[str, Any]) -> str:
     filler = Filler()
     if gaps := [name for name in filler.fields(template) if pd.isna(row[name]) is True]:
@@ -54,50 +62,57 @@ def cell_text(template: str, row: dict[str, Any]) -> str:
     return filler.vformat(template, (), row)
 
 
-def _download_link(table: pd.DataFrame, name: str, data_label: str) -> str:
-    content = spreadsheet_safe(table.assign(data=data_label)).to_csv(
-        index=False, float_format="%.6g"
-    )
-    address = "data:text/csv;base64," + b64encode(content.encode("utf-8-sig")).decode()
-    return f'<a class="table-download" download="{escape(name)}.csv" href="{address}">Download as CSV</a>'
+def _cell_html(text: str) -> str:
+    """An interval goes to the next line as a whole, before it breaks inside."""
+    return re.sub(r"\([^()]*\d[^()]*\)$", r'<span class="interval">\g<0></span>', escape(text))
 
 
-def table_html(
-    table: pd.DataFrame,
-    columns: Sequence[Column],
-    caption: str,
-    data_label: str,
-    folded: bool,
-    name: str,
-) -> str:
-    """`caption` is HTML already. The download holds the values behind the cells shown, and no others."""
-    table = with_comparison(table)
-    layout = [COLUMNS[column] if isinstance(column, str) else column for column in columns]
-    head = "".join(f'<th scope="col">{escape(label(header))}</th>' for header, _ in layout)
-    body = ""
-    for row in table.to_dict("records"):
-        texts = [cell_text(template, row) for _, template in layout]
-        cells = [
-            f'<td class="number">{escape(t)}</td>'
-            if t.lstrip("-+<")[:1].isdigit()
-            else f"<td>{escape(t)}</td>"
-            for t in texts
-        ]
-        body += f"<tr>{''.join(cells)}</tr>"
-    shown = list(
-        dict.fromkeys(field for _, template in layout for field in Filler().fields(template))
-    )
-    headers = {
-        template[1:-1]: header for header, template in layout if template.startswith("{group_")
-    }
-    content = (
-        f'<div class="table-scroll" tabindex="0"><table><thead><tr>{head}</tr></thead>'
-        f"<tbody>{body}</tbody></table></div>"
-        + _download_link(table[shown].rename(columns=headers), name, data_label)
-    )
-    if folded:
-        return f'<details class="result-table"><summary>{caption}</summary>{content}</details>'
-    return f'<div class="result-table"><p class="table-caption">{caption}</p>{content}</div>'
+def _row_html(texts: Sequence[str], labels: int, tag: str = "td") -> str:
+    """On a phone the first cell stays in view, and shows the other `labels` in place of their columns."""
+    more = escape("\n".join(texts[1:labels]))
+    scope = "row" if tag == "td" else "col"
+    cells = [f'<th scope="{scope}" data-more="{more}">{escape(texts[0])}</th>']
+    cells += [f'<{tag} class="row-label">{escape(text)}</{tag}>' for text in texts[1:labels]]
+    cells += [f"<{tag}>{_cell_html(text)}</{tag}>" for text in texts[labels:]]
+    return f"<tr>{''.join(cells)}</tr>"
+
+
+def table_html(table: pd.DataFrame, columns: Sequence[Column]) -> str:
+    """The columns before the first number, up to three, are the labels of the rows."""
+    headers, templates = zip(*_layout(columns), strict=True)
+    records = with_comparison(table).to_dict("records")
+    rows = [[cell_text(template, row) for template in templates] for row in records]
+    labels = 1
+    while labels < min(3, len(headers) - 1) and not any(NUMBER.match(row[labels]) for row in rows):
+        labels += 1
+    body = "".join(_row_html(row, labels) for row in rows)
+    return f"<table><thead>{_row_html(headers, labels, 'th')}</thead><tbody>{body}</tbody></table>"
+
+
+def _download_headers(header: str, fields: list[str]) -> list[str]:
+    """
+    >>> _download_headers("AUROC", ["auroc", "auroc_low"]), _download_headers("Cases / Controls", ["a", "b"])
+    (['AUROC', 'AUROC, lower 95% limit'], ['Cases', 'Controls'])
+    """
+    if len(parts := header.split(" / ")) == len(fields):
+        return parts
+    endings = [ENDS.get(field.rpartition("_")[2]) for field in fields]
+    return [
+        f"{header}, {ending or field.replace('_', ' ')}" if ending or position else header
+        for position, (field, ending) in enumerate(zip(fields, endings, strict=True))
+    ]
+
+
+def table_csv(table: pd.DataFrame, columns: Sequence[Column], data_label: str) -> bytes:
+    """The values behind the cells shown, and no others: a cell that gives a reason has none."""
+    table, parts = with_comparison(table).reset_index(drop=True), []
+    for header, template in _layout(columns):
+        if fields := Filler().fields(template):
+            values = table[fields].dropna().map(lambda v: label(v) if isinstance(v, str) else v)
+            parts.append(values.set_axis(_download_headers(header, fields), axis="columns"))
+    parts.append(pd.Series(data_label, table.index, name="Data"))
+    shown = spreadsheet_safe(pd.concat(parts, axis="columns").sort_index())
+    return shown.to_csv(index=False, float_format="%.6g").encode("utf-8-sig")
 
 
 def characteristics_layout(characteristics: pd.DataFrame) -> tuple[pd.DataFrame, list[Column]]:
