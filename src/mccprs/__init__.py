@@ -1,18 +1,20 @@
 """Polygenic risk prediction that knows when it is unsure."""
 
+from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from mccprs.conformal.classifier import MCCPClassifier
+    from mccprs.scoring.model import load_model
 
-__version__ = "0.1.0"
-__all__ = ["MCCPClassifier"]
+__version__ = "0.2.0"
+__all__ = ["MCCPClassifier", "load_model"]
+
+# Loaded on first use, so that the command line starts without scikit-learn.
+_HOMES = {"MCCPClassifier": "conformal.classifier", "load_model": "scoring.model"}
 
 
 def __getattr__(name: str) -> Any:
-    # Loaded on first use, so that the command line starts without scikit-learn.
-    if name == "MCCPClassifier":
-        from mccprs.conformal.classifier import MCCPClassifier
-
-        return MCCPClassifier
-    raise AttributeError(f"module 'mccprs' has no attribute {name!r}")
+    if name not in _HOMES:
+        raise AttributeError(f"module 'mccprs' has no attribute {name!r}")
+    return getattr(import_module(f"mccprs.{_HOMES[name]}"), name)

@@ -15,6 +15,13 @@ class PCAdjuster(TransformerMixin, BaseEstimator):
 
     It needs no outcomes. Fit it on people who span every ancestry that it will meet.
 
+    Parameters
+    ----------
+    scores, pcs
+        Names of the columns to adjust, and of those to adjust them for.
+
+    Examples
+    --------
     >>> rng = np.random.default_rng(0)
     >>> pc = rng.choice([0.0, 1.0], 4000)
     >>> people = pd.DataFrame({"prs": rng.normal(3 * pc, 1 + pc), "PC1": pc})

@@ -9,8 +9,9 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
-from scipy.special import expit, logit
-from sklearn.base import clone
+from scipy import sparse
+from scipy.special import expit
+from sklearn.frozen import FrozenEstimator
 from sklearn.model_selection import check_cv
 from sklearn.utils import (
     Tags,
@@ -23,50 +24,40 @@ from sklearn.utils import (
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from mccprs.arrays import Booleans, Floats, Integers
-from mccprs.conformal.elastic_net import ElasticNetLogistic, LogOddsClassifier, encode_two_classes
+from mccprs.conformal.base_model import default_estimator, fit_copy
+from mccprs.conformal.calibrator import Calibrator, Combine
+from mccprs.conformal.elastic_net import LogOddsClassifier, checked_weights, encode_two_classes
+from mccprs.conformal.families import family_codes
 from mccprs.conformal.folds import Splits, stratified_splits
-from mccprs.conformal.planning import excluded_ranks, shortfall
-from mccprs.conformal.pvalues import (
-    Calibration,
-    Combine,
-    cross_p_values,
-    interpolated_p_values,
-    scores_for,
-    smallest_p_values,
-)
+from mccprs.conformal.pvalues import Calibration
 from mccprs.conformal.risk import RiskCurve
-from mccprs.conformal.sets import (
-    CLASSES,
-    ROUNDING,
-    Alpha,
-    call_table,
-    class_levels,
-    prediction_sets,
-)
+from mccprs.conformal.scorer import Scorer, decision_values
+from mccprs.conformal.seen import SeenRows
+from mccprs.conformal.sets import CLASSES, Alpha, call_table, class_levels, prediction_sets
 
 
 class TooFewToExclude(UserWarning):
     """A class has too few calibration people for its label ever to leave a set at this alpha."""
 
 
-def decision_values(estimator: Any, X: Any) -> Floats:
-    """A fitted classifier's decision value, or the log-odds of its probability if it has none."""
-    if hasattr(estimator, "decision_function"):
-        return np.asarray(estimator.decision_function(X), dtype=float).ravel()
-    return logit(np.clip(estimator.predict_proba(X)[:, 1].astype(float), 1e-9, 1 - 1e-9))
+def _at(weights: Floats | None, rows: Integers) -> Floats | None:
+    return None if weights is None else weights[rows]
 
 
 class MCCPClassifier(LogOddsClassifier):
     """Prediction sets whose error is about alpha among cases and among controls.
 
-    This needs new people to be exchangeable with the training people, within each class.
+    This needs new people to be exchangeable with the training people, within each class. A fitted
+    model is three parts: `scorer_`, `calibrator_` and `risk_curve_`.
 
     Parameters
     ----------
     estimator
-        Any classifier or pipeline. By default, elastic-net logistic regression.
+        Any classifier or pipeline. By default, elastic-net logistic regression, with
+        indicator columns for any text.
     cv
-        A number of stratified folds, or any scikit-learn splitter.
+        A number of stratified folds, or any scikit-learn splitter. "prefit" takes `estimator` as
+        fitted on other people, and only calibrates it; so does a `FrozenEstimator`.
     combine
         "pooled" adds the folds' counts (Vovk); "mean" averages their p-values (Sun et al.).
     random_state
@@ -98,43 +89,96 @@ class MCCPClassifier(LogOddsClassifier):
         self.random_state = random_state
         self.case_label = case_label
 
-    def fit(self, X: Any, y: ArrayLike, groups: ArrayLike | None = None) -> Self:
-        """Fit one model for each fold and calibrate it on the rows that it did not see."""
+    def fit(
+        self,
+        X: Any,
+        y: ArrayLike,
+        groups: ArrayLike | None = None,
+        sample_weight: ArrayLike | None = None,
+    ) -> Self:
+        """Fit one model for each fold and calibrate it on the rows that it did not see.
+
+        Parameters
+        ----------
+        X
+            Predictors, in any form that the estimator takes.
+        y
+            (n,) outcomes, with two values.
+        groups
+            A label shared by relatives, who then share a fold. Someone with none is a family of one.
+        sample_weight
+            How much each row counts in the estimator, the ranks and the risk. A new person counts as
+            the heaviest of the class, which errs on the safe side.
+        """
         if self.combine not in ("pooled", "mean"):
             raise ValueError(f"combine must be 'pooled' or 'mean', not {self.combine!r}.")
         X = self._as_table(X)
         validate_data(self, X, y, skip_check_array=True)
         y = check_array(column_or_1d(y, warn=True), ensure_2d=False, dtype=None, input_name="y")
-        check_consistent_length(X, y)
+        check_consistent_length(X, y, groups)
         self.classes_, labels = encode_two_classes(y)
-        self.labels_, self.interpolate_ = labels, False
-        splits = self._splits(X, labels, groups)
-        self.estimators_ = [
-            self._base().fit(_safe_indexing(X, rows), labels[rows]) for rows, _ in splits
-        ]
-        self.held_out_rows_ = [rows for _, rows in splits]
-        self.held_out_scores_ = [
-            decision_values(estimator, _safe_indexing(X, rows))
-            for estimator, rows in zip(self.estimators_, self.held_out_rows_, strict=True)
-        ]
-        self.calibration_ = [
-            Calibration.from_scores(scores, labels[rows])
-            for scores, rows in zip(self.held_out_scores_, self.held_out_rows_, strict=True)
-        ]
-        used = np.concatenate(self.held_out_rows_)
-        self.n_calibration_: Integers = np.bincount(labels[np.unique(used)], minlength=2)
-        self.risk_curve_ = RiskCurve.fit(np.concatenate(self.held_out_scores_), labels[used])
+        weights, self.n_rows_ = checked_weights(sample_weight, labels), len(labels)
+        held_out: list[Integers]
+        if isinstance(self.estimator, FrozenEstimator) or (
+            isinstance(self.cv, str) and self.cv == "prefit"
+        ):
+            if self.estimator is None:
+                raise ValueError('cv="prefit" needs an estimator that is fitted already.')
+            check_is_fitted(self.estimator)
+            if (known := list(self.estimator.classes_)) != list(self.classes_):
+                raise ValueError(f"The estimator knows {known}, but y has {list(self.classes_)}.")
+            self.scorer_, held_out = Scorer([self.estimator]), [np.arange(len(labels))]
+            self.seen_ = None
+        else:
+            base = default_estimator(X) if self.estimator is None else self.estimator
+            splits, seed = self._splits(X, labels, groups), self.random_state
+            self.scorer_ = Scorer(
+                [
+                    fit_copy(base, _safe_indexing(X, rows), labels[rows], _at(weights, rows), seed)
+                    for rows, _ in splits
+                ]
+            )
+            self.seen_, held_out = SeenRows.of(X, labels), [rows for _, rows in splits]
+        self._calibrate(X, labels, weights, held_out)
         return self
 
+    def _calibrate(
+        self, X: Any, y: Integers, weights: Floats | None, held_out: list[Integers]
+    ) -> None:
+        folds, scores, used = [], [], []
+        for estimator, rows in zip(self.scorer_.estimators, held_out, strict=True):
+            counted = slice(None) if weights is None else weights[rows] > 0
+            scores.append(decision_values(estimator, _safe_indexing(X, rows))[counted])
+            used.append(rows[counted])
+            folds.append(Calibration.from_scores(scores[-1], y[used[-1]], used[-1]))
+        rows = np.concatenate(used)
+        sizes = np.bincount(y[np.bincount(rows, minlength=len(y)) > 0], minlength=2)
+        self.calibrator_ = Calibrator(tuple(folds), sizes, self.combine, weights)
+        self.risk_curve_ = RiskCurve.fit(np.concatenate(scores), y[rows], None, _at(weights, rows))
+
     def recalibrated(
-        self, X: Any, y: ArrayLike, prevalence: float | None = None, interpolate: bool = False
+        self,
+        X: Any,
+        y: ArrayLike,
+        prevalence: float | None = None,
+        interpolate: bool = False,
+        sample_weight: ArrayLike | None = None,
     ) -> Self:
         """A copy calibrated on labelled people who took no part in fitting.
 
         Each person has one score, the mean over the fold models, so the p-values are split-conformal
         and exactly valid for people exchangeable with these.
-        Give the population's `prevalence` if the sample is enriched for cases.
-        `interpolate` gives more single labels from few cases; see `interpolated_p_values`.
+
+        Parameters
+        ----------
+        X, y
+            The local people's predictors and outcomes. Rows that the model was fitted on are refused.
+        prevalence
+            The population's share of cases, if the sample is enriched for them. Only `risk` uses it.
+        interpolate
+            More single labels from few cases, under one more assumption; see `interpolated_p_values`.
+        sample_weight
+            As in `fit`.
         """
         scores, given = self.mean_score(X), column_or_1d(y)
         check_consistent_length(scores, given)
@@ -142,113 +186,114 @@ class MCCPClassifier(LogOddsClassifier):
             raise ValueError(
                 f"Labels {sorted(unknown, key=str)} are not among {self.classes_.tolist()}."
             )
-        labels = given == self.classes_[1]
+        labels = (given == self.classes_[1]).astype(int)
+        if self.seen_:
+            self.seen_.refuse(self._in_order(X), labels)
         if prevalence is not None and self._case_column() == 0:
             prevalence = 1 - prevalence
-        local = copy.copy(self)
-        local.calibration_ = [Calibration.from_scores(scores, labels)]
-        local.interpolate_ = interpolate
-        local.n_calibration_ = local.calibration_[0].sizes
-        local.risk_curve_ = RiskCurve.fit(scores, labels, prevalence)
+        local, weights = copy.copy(self), checked_weights(sample_weight, labels)
+        local.n_rows_ = len(labels)
+        local.calibrator_ = Calibrator.split(scores, labels, weights, interpolate)
+        local.risk_curve_ = RiskCurve.fit(scores, labels, prevalence, weights)
         return local
 
     def recentred(self, X: Any) -> Self:
         """A copy whose calibration scores are moved to the mean and SD of unlabelled local people.
 
-        This carries no guarantee, and it does harm when only the prevalence differs. Without
-        outcomes the local prevalence is unknown, so the copy's `risk` is missing.
+        This carries no guarantee, and it does harm when only the prevalence differs. Without outcomes
+        the local prevalence is unknown, so the copy has no `risk`, `predict` or `predict_proba`.
+
+        Parameters
+        ----------
+        X
+            The local people's predictors.
         """
-        scores = scores_for(self.calibration_, self.fold_scores(X))
-        local = copy.copy(self)
-        local.calibration_ = [
-            fold.moved_to(new) for fold, new in zip(self.calibration_, scores, strict=True)
-        ]
-        local.risk_curve_ = RiskCurve(np.nan, np.nan)
+        local, scores = copy.copy(self), self.fold_scores(X)
+        local.calibrator_, local.risk_curve_ = self.calibrator_.moved_to(scores), RiskCurve()
         return local
 
     def fold_scores(self, X: Any) -> Floats:
         """(folds, n): each fold model's decision value."""
         check_is_fitted(self)
-        X = self._as_table(X)
-        names = getattr(self, "feature_names_in_", None)
-        if names is not None and isinstance(X, pd.DataFrame) and set(X.columns) == set(names):
-            X = X[list(names)]
+        X = self._in_order(X)
         validate_data(self, X, reset=False, skip_check_array=True)
-        return np.stack([decision_values(estimator, X) for estimator in self.estimators_])
+        return self.scorer_.scores(X)
 
     def mean_score(self, X: Any) -> Floats:
-        """The base model's score: the mean decision value over the fold models."""
+        """The base model's score: the mean decision value over the fold models.
+
+        Parameters
+        ----------
+        X
+            Predictors, as in `fit`.
+        """
         return self.fold_scores(X).mean(axis=0)
 
     def decision_function(self, X: Any) -> Floats:
         """Log-odds of `classes_[1]` in the population that calibrated the model."""
         scores = self.mean_score(X)
+        if not self.risk_curve_.known:
+            raise ValueError(
+                "This model has no risk, which takes local cases and controls: use predict_table "
+                "for its calls, or recalibrated() with both classes."
+            )
         return self.risk_curve_.log_odds(scores)
 
     def predict_p(self, X: Any) -> Floats:
-        """(n, 2) p-values, in the order of `classes_`."""
-        return self.p_from_scores(self.fold_scores(X))
+        """(n, 2) p-values, in the order of `classes_`.
 
-    def p_from_scores(self, fold_scores: Floats) -> Floats:
-        """`predict_p` for scores already taken from `fold_scores`."""
-        scores = scores_for(self.calibration_, fold_scores)
-        if self.interpolate_:
-            return interpolated_p_values(self.calibration_[0], scores[0])
-        return cross_p_values(self.calibration_, scores, self.combine, self._repeats())
-
-    def _repeats(self) -> Floats:
-        uses = sum(fold.sizes for fold in self.calibration_)
-        return np.maximum(uses, 1) / np.maximum(self.n_calibration_, 1)
+        Parameters
+        ----------
+        X
+            Predictors, as in `fit`.
+        """
+        scores = self.fold_scores(X)
+        return self.calibrator_.p_values(scores)
 
     def predict_set(self, X: Any, alpha: Alpha = 0.05, delta: float | None = None) -> Booleans:
         """(n, 2) booleans in the order of `classes_`, or (n, 2, k) for a list of k levels.
 
-        `alpha={"control": 0.2, "case": 0.05}` gives each class its own level. With `delta`, the
-        error is at most alpha with probability 1 - delta over calibration samples.
+        Parameters
+        ----------
+        X
+            Predictors, as in `fit`.
+        alpha
+            A level, a list of them, or one for each class, as in `{"control": 0.2, "case": 0.05}`.
+        delta
+            If given, the error is at most alpha in all but this share of calibration samples. It needs
+            `recalibrated()` or a prefit estimator.
         """
         p = self.predict_p(X)
-        return prediction_sets(p, dict(zip(CLASSES, self._levels(alpha, delta), strict=True)))
+        return prediction_sets(p, dict(zip(CLASSES, self._cutoffs(alpha, delta), strict=True)))
 
     def predict_table(
         self, X: Any, alpha: Alpha = 0.05, delta: float | None = None
     ) -> pd.DataFrame:
-        """p_control, p_case, call, confidence, credibility and risk for each row."""
+        """p_control, p_case, call, confidence, credibility and risk for each row.
+
+        Parameters
+        ----------
+        X, alpha, delta
+            As in `predict_set`, but with no list of levels.
+        """
         scores = self.fold_scores(X)
         case = self._case_column()
         order = [1 - case, case]
-        levels = dict(zip(CLASSES, self._levels(alpha, delta)[order], strict=True))
-        table = call_table(self.p_from_scores(scores)[:, order], levels)
+        levels = dict(zip(CLASSES, self._cutoffs(alpha, delta)[order], strict=True))
+        table = call_table(self.calibrator_.p_values(scores)[:, order], levels)
         table["risk"] = expit((2 * case - 1) * self.risk_curve_.log_odds(scores.mean(axis=0)))
-        return table.set_axis(X.index) if isinstance(X, pd.DataFrame) else table
+        return table.set_axis(X.index) if isinstance(X, pd.DataFrame | pd.Series) else table
 
-    def _levels(self, alpha: Alpha, delta: float | None) -> Floats:
+    def _cutoffs(self, alpha: Alpha, delta: float | None) -> Floats:
         """The cut-off for each column of `predict_p`."""
         levels = class_levels(alpha)
         if isinstance(alpha, Mapping) and self._case_column() == 0:
             levels = levels[::-1]
-        cutoffs = levels
-        if delta is not None:
-            if self.interpolate_:
-                raise ValueError(
-                    "The guarantee with delta holds for whole ranks: leave interpolate off."
-                )
-            if len(self.calibration_) > 1:
-                raise ValueError(
-                    "delta needs calibration people who took no part in fitting: use recalibrated()."
-                )
-            sizes = self.n_calibration_.reshape((2,) + (1,) * (levels.ndim - 1))
-            cutoffs = excluded_ranks(sizes, levels, delta) / (sizes + 1)
-        if levels.ndim == 1:
-            self._warn_of_shortfall(levels, cutoffs, delta)
+        cutoffs = self.calibrator_.cutoffs(levels, delta)
+        names = CLASSES[::-1] if self._known_case_column() == 0 else CLASSES
+        if levels.ndim == 1 and (lack := self.calibrator_.capacity.shortfall(levels, delta, names)):
+            warnings.warn(lack, TooFewToExclude, stacklevel=3)
         return cutoffs
-
-    def _warn_of_shortfall(self, levels: Floats, cutoffs: Floats, delta: float | None) -> None:
-        smallest = smallest_p_values(self.calibration_, self.combine, self._repeats())
-        folds = len(self.calibration_) if self.combine == "mean" else 1
-        for column in np.flatnonzero((smallest > cutoffs + ROUNDING) & (levels > 0)):
-            label = CLASSES[int(column == (self._known_case_column() != 0))]
-            message = shortfall(label, self.n_calibration_[column], levels[column], delta, folds)
-            warnings.warn(message, TooFewToExclude, stacklevel=4)
 
     def _known_case_column(self) -> int | None:
         labels = self.classes_.tolist()
@@ -271,6 +316,7 @@ class MCCPClassifier(LogOddsClassifier):
         return column
 
     def _splits(self, X: Any, labels: Integers, groups: ArrayLike | None) -> Splits:
+        groups = None if groups is None else family_codes(groups)
         if isinstance(self.cv, Integral):
             splits = stratified_splits(labels, int(self.cv), self.random_state, groups)
         else:
@@ -285,25 +331,25 @@ class MCCPClassifier(LogOddsClassifier):
                 raise ValueError(f"Fold {number} would calibrate on rows that it was fitted on.")
         return [(rows, held_out) for rows, held_out in splits if len(held_out)]
 
-    def _base(self) -> Any:
-        base = ElasticNetLogistic() if self.estimator is None else clone(self.estimator)
-        settings = base.get_params()
-        unseeded = [
-            name for name in settings if name.endswith("random_state") and settings[name] is None
-        ]
-        return base.set_params(**dict.fromkeys(unseeded, self.random_state))
+    def _in_order(self, X: Any) -> Any:
+        names = getattr(self, "feature_names_in_", None)
+        if names is not None and isinstance(X, pd.DataFrame) and set(X.columns) == set(names):
+            return X[list(names)]
+        return self._as_table(X)
 
     @staticmethod
     def _as_table(X: Any) -> Any:
-        # A DataFrame stays one, for pipelines that pick columns by name.
-        return (
-            X
-            if isinstance(X, pd.DataFrame)
-            else check_array(X, dtype=None, ensure_all_finite=False)
-        )
+        """Rows of numbers become an array. Frames, records and documents are the estimator's business."""
+        if isinstance(X, pd.DataFrame | pd.Series):
+            return X
+        if sparse.issparse(X):
+            return X.tocsr()
+        if isinstance(X, list | np.ndarray) and len(X) and isinstance(X[0], Mapping | str):
+            return X
+        return check_array(X, dtype=None, ensure_all_finite=False)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         if self.estimator is not None:
-            tags.input_tags.allow_nan = get_tags(self.estimator).input_tags.allow_nan
+            tags.input_tags = get_tags(self.estimator).input_tags
         return tags

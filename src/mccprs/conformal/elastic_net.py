@@ -12,7 +12,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from mccprs.arrays import Floats, Integers
 from mccprs.conformal.folds import stratified_splits
-from mccprs.conformal.linear import column_medians, linear_score
+from mccprs.conformal.linear import LinearScore, column_medians
 
 
 def encode_two_classes(y: ArrayLike) -> tuple[np.ndarray, Integers]:
@@ -24,6 +24,18 @@ def encode_two_classes(y: ArrayLike) -> tuple[np.ndarray, Integers]:
             f"Only binary classification is supported, but y has {len(classes)} class(es)."
         )
     return classes, encoded
+
+
+def checked_weights(sample_weight: ArrayLike | None, y: Integers) -> Floats | None:
+    """One weight for each row, or None if they are all alike."""
+    if sample_weight is None:
+        return None
+    weights = np.asarray(sample_weight, dtype=float)
+    if weights.shape != y.shape or not (np.isfinite(weights) & (weights >= 0)).all():
+        raise ValueError(f"sample_weight needs a number from 0 up for each of the {len(y)} rows.")
+    if not np.bincount(y, weights)[np.unique(y)].all():
+        raise ValueError("Every sample weight of one class is zero.")
+    return weights if np.ptp(weights) else None
 
 
 class LogOddsClassifier(ClassifierMixin, BaseEstimator):
@@ -49,8 +61,20 @@ class LogOddsClassifier(ClassifierMixin, BaseEstimator):
 class ElasticNetLogistic(LogOddsClassifier):
     """Elastic-net logistic regression on standardised predictors, with coefficients on the raw scale.
 
-    `penalty` is glmnet's lambda, or "cv" to choose it among 50 values by five-fold deviance on the
-    rows given to `fit`. `l1_ratio` is glmnet's alpha. Missing predictors take those rows' median.
+    Missing predictors take the median of the rows given to `fit`.
+
+    Parameters
+    ----------
+    penalty
+        glmnet's lambda, or "cv" to choose it among 50 values by five-fold deviance.
+    l1_ratio
+        glmnet's alpha: the lasso's share of the penalty.
+    balanced
+        Whether cases and controls count equally as groups.
+    standardize
+        Whether the penalty applies to predictors scaled to an SD of 1.
+    random_state
+        Seeds the folds that tune the penalty.
     """
 
     def __init__(
@@ -67,13 +91,19 @@ class ElasticNetLogistic(LogOddsClassifier):
         self.standardize = standardize
         self.random_state = random_state
 
-    def fit(self, X: Any, y: ArrayLike) -> Self:
+    def fit(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         X, y = validate_data(self, X, y, dtype=np.float64, ensure_all_finite="allow-nan")
         self.classes_, labels = encode_two_classes(y)
+        weights = checked_weights(sample_weight, labels)
+        if weights is None:
+            weights = np.ones(len(labels))
+        else:
+            X, labels, weights = X[weights > 0], labels[weights > 0], weights[weights > 0]
         self.fill_ = column_medians(X)
         X = np.where(np.isnan(X), self.fill_, X)
-        weights = 1 / np.bincount(labels)[labels] if self.balanced else np.ones(len(labels))
-        weights /= weights.sum()
+        if self.balanced:
+            weights = weights / np.bincount(labels, weights)[labels]
+        weights = weights / weights.sum()
         centre = weights @ X
         varies = X.max(axis=0) > X.min(axis=0)
         centred = np.asfortranarray((X - centre)[:, varies])
@@ -114,4 +144,4 @@ class ElasticNetLogistic(LogOddsClassifier):
     def decision_function(self, X: Any) -> Floats:
         check_is_fitted(self)
         X = validate_data(self, X, reset=False, dtype=np.float64, ensure_all_finite="allow-nan")
-        return linear_score(X, self.fill_, self.coef_, self.intercept_)
+        return LinearScore(self.intercept_, self.coef_, self.fill_).decision_function(X)

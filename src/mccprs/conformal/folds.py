@@ -9,6 +9,7 @@ from sklearn.model_selection import StratifiedKFold
 from sklearn.utils import check_random_state
 
 from mccprs.arrays import Booleans, Integers
+from mccprs.conformal.families import family_codes
 
 Splits = list[tuple[Integers, Integers]]
 
@@ -20,7 +21,7 @@ def interleaved_folds(
 
     scikit-learn's StratifiedGroupKFold does the same job, but takes seconds on a biobank's families.
     """
-    groups = np.arange(len(y)) if family is None else np.unique(family, return_inverse=True)[1]
+    groups = np.arange(len(y)) if family is None else family_codes(family)
     shuffled = check_random_state(seed).permutation(groups.max() + 1)
     turn = np.argsort(shuffled[np.argsort(np.bincount(groups, y)[shuffled], kind="stable")])
     return [mask for fold in range(folds) if (mask := turn[groups] % folds == fold).any()]

@@ -1,5 +1,7 @@
 """Small array steps that every linear model here shares."""
 
+from dataclasses import dataclass
+
 import numpy as np
 
 from mccprs.arrays import Floats
@@ -20,9 +22,16 @@ def standardised(X: Floats) -> Floats:
     return (filled - filled.mean(axis=0)) / filled.std(axis=0)
 
 
-def linear_score(X: Floats, fill: Floats, coef: Floats, intercept: float) -> Floats:
-    """A linear model's score, with `fill` in place of missing values."""
-    scores = X @ coef + intercept
-    gaps = np.flatnonzero(np.isnan(scores))
-    scores[gaps] = np.where(np.isnan(X[gaps]), fill, X[gaps]) @ coef + intercept
-    return scores
+@dataclass(frozen=True)
+class LinearScore:
+    """A fitted linear model, with `fill` in place of missing values."""
+
+    intercept: float
+    coef: Floats
+    fill: Floats
+
+    def decision_function(self, X: Floats) -> Floats:
+        scores = X @ self.coef + self.intercept
+        gaps = np.flatnonzero(np.isnan(scores))
+        scores[gaps] = np.where(np.isnan(X[gaps]), self.fill, X[gaps]) @ self.coef + self.intercept
+        return scores

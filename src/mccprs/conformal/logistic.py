@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.special import expit
+from scipy.special import expit, logit
 
 from mccprs.arrays import Floats
 
@@ -23,28 +23,35 @@ class LogisticFit:
 
 def with_intercept(X: ArrayLike) -> Floats:
     values = np.asarray(X, dtype=float)
-    return np.column_stack([np.ones(len(values)), values])
+    return np.asfortranarray(np.column_stack([np.ones(len(values)), values]))
 
 
-def _log_likelihood(scores: Floats, y: Floats) -> float:
-    return float(y @ scores - (np.maximum(scores, 0) + np.log1p(np.exp(-np.abs(scores)))).sum())
+def _log_likelihood(scores: Floats, y: Floats, weights: Floats) -> float:
+    terms = y * scores - np.maximum(scores, 0) - np.log1p(np.exp(-np.abs(scores)))
+    return float(weights @ terms)
 
 
-def fit_logistic(design: Floats, y: ArrayLike, start: Floats | None = None) -> LogisticFit:
+def fit_logistic(
+    design: Floats, y: ArrayLike, start: Floats | None = None, weights: Floats | None = None
+) -> LogisticFit:
     """Maximum likelihood, for a design whose first column is the intercept."""
     target = np.asarray(y, dtype=float)
+    weights = np.ones(len(target)) if weights is None else weights
     is_case = target > 0.5
     separable = bool((target == is_case).all())
     coef: Floats = np.zeros(design.shape[1])
-    coef[0] = np.log(target.mean() / (1 - target.mean()))
+    coef[0] = logit(np.average(target, weights=weights))
     scores = design @ coef
-    likelihood = _log_likelihood(scores, target)
-    if start is not None and (warm := _log_likelihood(design @ start, target)) > likelihood:
+    likelihood = _log_likelihood(scores, target, weights)
+    if (
+        start is not None
+        and (warm := _log_likelihood(design @ start, target, weights)) > likelihood
+    ):
         coef, scores, likelihood = start, design @ start, warm
     for _ in range(100):
         risk = expit(scores)
-        gradient = (target - risk) @ design
-        scaled = design * np.sqrt(risk * (1 - risk))[:, None]
+        gradient = (weights * (target - risk)) @ design
+        scaled = design * np.sqrt(weights * risk * (1 - risk))[:, None]
         hessian = scaled.T @ scaled
         # The small ridge on the step keeps collinear columns solvable and leaves the optimum alone.
         hessian.flat[:: len(coef) + 1] += 1e-10 * hessian.diagonal() + 1e-12
@@ -52,7 +59,7 @@ def fit_logistic(design: Floats, y: ArrayLike, start: Floats | None = None) -> L
         gain = gradient @ step
         for _ in range(30):
             scores = design @ (coef + step)
-            trial = _log_likelihood(scores, target)
+            trial = _log_likelihood(scores, target, weights)
             if trial >= likelihood - 1e-9:
                 break
             step /= 2

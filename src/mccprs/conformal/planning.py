@@ -1,14 +1,16 @@
 """How many calibration people an error level needs, and how much the realised error varies."""
 
 import math
+from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
-from scipy import stats
+from scipy.special import bdtr, betaincinv
 
 from mccprs.arrays import Floats, Integers
-from mccprs.conformal.sets import ROUNDING
+from mccprs.conformal.sets import CLASSES, ROUNDING
 
 
 def _check_share(name: str, value: float) -> None:
@@ -19,9 +21,17 @@ def _check_share(name: str, value: float) -> None:
 def cases_needed(alpha: float, delta: float | None = None, mean_of_folds: int = 1) -> int:
     """The fewest calibration people of a class with which that label can ever be excluded.
 
-    With `delta`, the error must be at most alpha in all but that share of calibration samples.
-    With `combine="mean"`, pass the number of folds, since each fold needs its own people.
+    Parameters
+    ----------
+    alpha
+        The error level.
+    delta
+        If given, the error must be at most alpha in all but this share of calibration samples.
+    mean_of_folds
+        With `combine="mean"`, the number of folds, since each needs its own people.
 
+    Examples
+    --------
     >>> cases_needed(0.05), cases_needed(0.05, mean_of_folds=5), cases_needed(0.05, delta=0.1)
     (19, 95, 45)
     """
@@ -32,12 +42,42 @@ def cases_needed(alpha: float, delta: float | None = None, mean_of_folds: int = 
     return math.ceil(math.log(delta) / math.log1p(-alpha)) * mean_of_folds
 
 
-def shortfall(
-    label: str, have: int, alpha: float, delta: float | None = None, mean_of_folds: int = 1
-) -> str:
-    """The sentence for a label that can never be excluded."""
-    needed = cases_needed(alpha, delta, mean_of_folds)
-    return f"'{label}' is never excluded: alpha {alpha:g} needs {needed} calibration {label}s and there are {have}"
+@dataclass(frozen=True)
+class Capacity:
+    """A calibration's controls and cases, and the least p-value that each label can get from it."""
+
+    sizes: Integers
+    smallest_p: Floats
+    mean_of_folds: int = 1
+
+    @classmethod
+    def of_counts(cls, sizes: Integers, mean_of_folds: int = 1) -> Self:
+        """Before any model is fitted, supposing that people are dealt evenly to the folds."""
+        in_each_fold = (sizes + np.arange(mean_of_folds)[:, None]) // mean_of_folds
+        return cls(sizes, (1 / (in_each_fold + 1)).mean(axis=0), mean_of_folds)
+
+    def shortfall(
+        self, alpha: ArrayLike, delta: float | None = None, names: tuple[str, ...] = CLASSES
+    ) -> str:
+        """Which labels can never be excluded at alpha, or at each class's alpha, and why.
+
+        >>> Capacity.of_counts(np.array([500, 12])).shortfall(0.05)
+        "'case' is never excluded: alpha 0.05 needs 19 calibration cases and there are 12"
+        """
+        levels, sentences = np.broadcast_to(alpha, 2), []
+        for name, have, smallest, level in zip(
+            names, self.sizes, self.smallest_p, levels, strict=True
+        ):
+            if not 0 < level < 1:
+                continue
+            needed = cases_needed(level, delta, self.mean_of_folds)
+            if smallest > level + ROUNDING if delta is None else have < needed:
+                uneven = ", in uneven folds or with uneven weights" if have >= needed else ""
+                sentences.append(
+                    f"'{name}' is never excluded: alpha {level:g} needs {needed} calibration "
+                    f"{name}s and there are {have}{uneven}"
+                )
+        return "; ".join(sentences)
 
 
 def excluded_ranks(n: ArrayLike, alpha: ArrayLike, delta: float | None = None) -> Integers:
@@ -45,16 +85,22 @@ def excluded_ranks(n: ArrayLike, alpha: ArrayLike, delta: float | None = None) -
     sizes, level = np.asarray(n), np.asarray(alpha)
     if delta is None:
         return np.floor((level + ROUNDING) * (sizes + 1)).astype(int)
+    # scipy.stats is slow to import, and only delta needs it.
+    from scipy.stats import binom
+
     _check_share("delta", delta)
     # Excluding k ranks errs more than alpha with probability P(Binomial(n, alpha) < k).
-    ranks = stats.binom.ppf(delta, sizes, level)
-    return (ranks + (stats.binom.cdf(ranks, sizes, level) <= delta)).astype(int)
+    ranks = binom.ppf(delta, sizes, level)
+    return (ranks + (binom.cdf(ranks, sizes, level) <= delta)).astype(int)
 
 
-def error_quantile(n: ArrayLike, ranks: ArrayLike, q: float) -> Floats:
+def error_quantile(
+    n: ArrayLike, ranks: ArrayLike, q: float, design_effect: ArrayLike = 1
+) -> Floats:
     """A quantile, over calibration samples, of the error on new people: Beta(k, n + 1 - k)."""
     sizes, k = np.asarray(n), np.asarray(ranks)
-    inside = stats.beta.ppf(q, np.maximum(k, 1), np.maximum(sizes + 1 - k, 1))
+    shape = np.maximum(k, 1) / design_effect, np.maximum(sizes + 1 - k, 1) / design_effect
+    inside = betaincinv(*shape, q)
     return np.select([k <= 0, k > sizes], [0.0, 1.0], inside)
 
 
@@ -63,6 +109,15 @@ def plan(n_cases: ArrayLike, alpha: float = 0.05, delta: float | None = None) ->
 
     Exact for continuous scores; ties only lower the error. The range holds 95% of calibrations.
 
+    Parameters
+    ----------
+    n_cases
+        A number of calibration cases, or a list of them.
+    alpha, delta
+        As in `cases_needed`.
+
+    Examples
+    --------
     >>> plan([19, 99]).round(3)
        n_cases  error  error_low  error_high  chance_above_alpha
     0       19   0.05      0.001       0.176               0.377
@@ -79,6 +134,6 @@ def plan(n_cases: ArrayLike, alpha: float = 0.05, delta: float | None = None) ->
             "error": ranks / (n + 1),
             "error_low": error_quantile(n, ranks, 0.025),
             "error_high": error_quantile(n, ranks, 0.975),
-            "chance_above_alpha": stats.binom.cdf(ranks - 1, n, alpha),
+            "chance_above_alpha": np.where(ranks > 0, bdtr(np.maximum(ranks - 1, 0), n, alpha), 0),
         }
     )

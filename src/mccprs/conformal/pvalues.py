@@ -1,15 +1,13 @@
 """Class-conditional (Mondrian) conformal p-values."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Literal, Self
+from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from mccprs.arrays import Floats, Integers
-
-Combine = Literal["pooled", "mean"]
+from mccprs.conformal.families import family_codes
 
 # Nonconformity is the score for the label control, and minus the score for the label case.
 SIGNS = (1.0, -1.0)
@@ -20,33 +18,55 @@ TIE_TOLERANCE = 1e-11
 
 @dataclass(frozen=True)
 class Calibration:
-    """Sorted nonconformity scores of people whom the model did not see: controls, then cases."""
+    """Sorted nonconformity scores of people whom the model did not see: controls, then cases.
 
-    nonconformity: tuple[Floats, Floats]
+    `rows` says whose each score is, which lets weights be looked up.
+    """
+
+    nonconformity: tuple[Floats, ...]
+    rows: tuple[Integers, ...] = ()
 
     @classmethod
-    def from_scores(cls, scores: ArrayLike, y: ArrayLike) -> Self:
+    def from_scores(cls, scores: ArrayLike, y: ArrayLike, rows: Integers | None = None) -> Self:
         values, is_case = finite_scores(scores), case_mask(y)
-        return cls((np.sort(values[~is_case]), np.sort(-values[is_case])))
+        classes = values[~is_case], -values[is_case]
+        if rows is None:
+            return cls(tuple(map(np.sort, classes)))
+        controls, cases = map(np.argsort, classes)
+        return cls(
+            (classes[0][controls], classes[1][cases]),
+            (rows[~is_case][controls], rows[is_case][cases]),
+        )
 
     @property
     def sizes(self) -> Integers:
         return np.array([len(scores) for scores in self.nonconformity])
 
-    def moved_to(self, scores: Floats) -> Self:
+    def totals(self, weights: Floats | None) -> np.ndarray:
+        """The number, or the weight, of each class."""
+        return self.sizes if weights is None else np.array([weights[r].sum() for r in self.rows])
+
+    def moved_to(self, scores: Floats, weights: Floats | None = None) -> Self:
         """Shifted and stretched so that both classes together have the mean and SD of `scores`."""
         controls, cases = self.nonconformity
         own = np.concatenate([controls, -cases])
-        stretch = scores.std() / own.std() if np.ptp(own) and np.ptp(scores) else 1.0
-        shift = scores.mean() - stretch * own.mean()
-        return type(self)((stretch * controls + shift, stretch * cases - shift))
+        shares = None if weights is None else weights[np.concatenate(self.rows)]
+        mean = np.average(own, weights=shares)
+        sd = np.sqrt(np.average((own - mean) ** 2, weights=shares))
+        stretch = scores.std() / sd if np.ptp(own) and np.ptp(scores) else 1.0
+        shift = scores.mean() - stretch * mean
+        return type(self)((stretch * controls + shift, stretch * cases - shift), self.rows)
 
-    def counts(self, scores: Floats) -> Integers:
-        """(n, 2): how many of each class are at least as nonconforming as each new score."""
-        counts = np.empty((2, len(scores)), dtype=np.intp)
+    def as_strange(self, scores: Floats, weights: Floats | None = None) -> np.ndarray:
+        """(n, 2): the number, or the weight, of each class at least as nonconforming as each score."""
+        found = np.empty((2, len(scores)), dtype=np.intp if weights is None else float)
         for label, reference in enumerate(self.nonconformity):
-            counts[label] = len(reference) - first_as_strange(reference, SIGNS[label] * scores)
-        return counts.T
+            first = first_as_strange(reference, SIGNS[label] * scores)
+            if weights is None:
+                found[label] = len(reference) - first
+            else:
+                found[label] = np.append(weights[self.rows[label]][::-1].cumsum()[::-1], 0)[first]
+        return found.T
 
 
 def finite_scores(scores: ArrayLike) -> Floats:
@@ -74,56 +94,20 @@ def first_as_strange(reference: Floats, nonconformity: Floats) -> Integers:
     return np.searchsorted(reference + TIE_TOLERANCE * scale, nonconformity)
 
 
-def cross_p_values(
-    folds: Sequence[Calibration],
-    scores: ArrayLike,
-    combine: Combine = "pooled",
-    repeats: ArrayLike = 1.0,
-) -> Floats:
-    """Cross-conformal p-values, (n, 2), from scores of shape (folds, n).
-
-    `repeats` is how often, on average, a person of each class calibrates. It exceeds 1 only with a
-    splitter that reuses people, whose pooled counts would otherwise overstate the evidence.
-    """
-    if combine not in ("pooled", "mean"):
-        raise ValueError(f"combine must be 'pooled' or 'mean', not {combine!r}.")
-    by_fold = finite_scores(scores)
-    # Binary search is several times quicker on keys that are nearly in order.
-    order = np.argsort(by_fold[0])
-    total = np.zeros((2, len(order))).T
-    for fold, fold_scores in zip(folds, by_fold, strict=True):
-        counts = fold.counts(fold_scores[order])
-        total += (counts + 1) / (fold.sizes + 1) if combine == "mean" else counts
-    p = np.empty((len(order), 2))
-    if combine == "mean":
-        p[order] = total / len(folds)
-    else:
-        reuse = np.asarray(repeats, dtype=float)
-        p[order] = (total / reuse + 1) / (sum(fold.sizes for fold in folds) / reuse + 1)
-    return p
-
-
-def scores_for(folds: Sequence[Calibration], fold_scores: Floats) -> Floats:
-    """One row of scores for each calibration. A single calibration judges the mean over the fold models."""
-    return fold_scores.mean(axis=0, keepdims=True) if len(folds) == 1 else fold_scores
-
-
-def smallest_p_values(
-    folds: Sequence[Calibration], combine: Combine, repeats: ArrayLike = 1.0
-) -> Floats:
-    """The least p-value that each label can get: that of a score beyond every calibration score."""
-    return cross_p_values(
-        folds, np.tile([1e300, -1e300], (len(folds), 1)), combine, repeats
-    ).diagonal()
-
-
 def interpolated_p_values(calibration: Calibration, scores: Floats) -> Floats:
     """Split p-values that fall in a straight line between neighbouring calibration scores.
 
     They spend the part of alpha that whole ranks leave over. The mean error stays at most alpha if each
     class's density falls away through the tail where its cut-off lies: one more assumption.
+
+    Parameters
+    ----------
+    calibration
+        From `Calibration.from_scores(calibration_scores, calibration_y)`.
+    scores
+        (n,) scores of the new people.
     """
-    counts = calibration.counts(scores)
+    counts = calibration.as_strange(scores)
     p = counts + 1.0
     for label, reference in enumerate(calibration.nonconformity):
         between = np.flatnonzero((counts[:, label] > 0) & (counts[:, label] < len(reference)))
@@ -138,17 +122,34 @@ def split_p_values(
 ) -> Floats:
     """Split-conformal p-values, (n, 2). Ties count.
 
+    Parameters
+    ----------
+    calibration_scores, calibration_y
+        Scores and outcomes of people whom the model did not see.
+    scores
+        (n,) scores of the new people.
+
+    Examples
+    --------
     >>> split_p_values([-2, -1, 0, 1, 2, 3], [0, 0, 0, 1, 1, 1], [1.5])
     array([[0.25, 0.5 ]])
     """
     calibration = Calibration.from_scores(calibration_scores, calibration_y)
-    return cross_p_values([calibration], np.asarray(scores)[None])
+    return (calibration.as_strange(finite_scores(scores)) + 1) / (calibration.sizes + 1)
 
 
 def leave_out_p_values(scores: ArrayLike, y: ArrayLike, family: Integers | None = None) -> Floats:
-    """Each person's p-values, calibrated on everyone outside their family (or on everyone else)."""
+    """Each person's p-values, calibrated on everyone outside their family (or on everyone else).
+
+    Parameters
+    ----------
+    scores, y
+        (n,) scores and outcomes of people whom the model did not see.
+    family
+        A label shared by relatives. Someone with none is a family of one.
+    """
     values, is_case = finite_scores(scores), case_mask(y)
-    groups = np.arange(len(values)) if family is None else np.unique(family, return_inverse=True)[1]
+    groups = np.arange(len(values)) if family is None else family_codes(family)
     p = np.empty((len(values), 2))
     for label, sign in enumerate(SIGNS):
         members = np.flatnonzero(is_case == label)

@@ -34,6 +34,15 @@ def class_levels(alpha: Alpha) -> Floats:
 def prediction_sets(p: Floats, alpha: Alpha) -> Booleans:
     """Which labels stay in each set: (n, 2), or (n, 2, k) for k levels.
 
+    Parameters
+    ----------
+    p
+        (n, 2) p-values for control and for case.
+    alpha
+        A level, a list of k levels, or one for each class, as in `{"control": 0.2, "case": 0.05}`.
+
+    Examples
+    --------
     >>> prediction_sets(np.array([[0.30, 0.05]]), 0.05)
     array([[ True, False]])
     """
@@ -54,6 +63,15 @@ def single_label(sets: Booleans) -> Booleans:
 def call_table(p: Floats, alpha: Alpha) -> pd.DataFrame:
     """p-values, call, confidence and credibility, one row for each person.
 
+    Parameters
+    ----------
+    p
+        (n, 2) p-values for control and for case. Someone with none is `uncertain`.
+    alpha
+        A level, or one for each class.
+
+    Examples
+    --------
     >>> call_table(np.array([[0.02, 0.60]]), 0.05)
        p_control  p_case  call  confidence  credibility
     0       0.02     0.6  case        0.98          0.6
@@ -61,6 +79,7 @@ def call_table(p: Floats, alpha: Alpha) -> pd.DataFrame:
     sets = prediction_sets(p, alpha)
     if sets.ndim != 2:
         raise ValueError("A table of calls takes one alpha, or one for each class.")
+    sets |= np.isnan(p)
     return pd.DataFrame(
         {
             "p_control": p[:, 0],

@@ -3,21 +3,20 @@
 Valid if only the predictors' distribution changes and the density ratio is right. Both are assumptions.
 """
 
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import replace
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.linear_model import LogisticRegression
 
 from mccprs.arrays import Floats
+from mccprs.conformal.calibrator import Calibrator
 from mccprs.conformal.classifier import MCCPClassifier
 from mccprs.conformal.linear import standardised
-from mccprs.conformal.pvalues import SIGNS, first_as_strange
 
 
-@dataclass(frozen=True)
-class Weighted:
+class Weighted(NamedTuple):
     """`floor` is the least p-value that each person can get: above alpha, that label cannot be excluded."""
 
     p: Floats
@@ -29,6 +28,11 @@ def density_ratio(source: ArrayLike, target: ArrayLike) -> tuple[Floats, Floats]
     """Target over source density, up to a constant, at each source row and each target row.
 
     It is the odds from a ridge logistic regression of population on the predictors and their squares.
+
+    Parameters
+    ----------
+    source, target
+        Predictors of the calibration people and of the new people, with the same columns.
     """
     first, second = np.asarray(source, dtype=float), np.asarray(target, dtype=float)
     X = standardised(np.vstack([first, second]))
@@ -45,25 +49,39 @@ def density_ratio(source: ArrayLike, target: ArrayLike) -> tuple[Floats, Floats]
 def weighted_p_values(
     model: MCCPClassifier, X_new: Any, source_weights: Floats, new_weights: Floats
 ) -> Weighted:
-    """p-values with a weight for each row that `model` was fitted on, and for each new row."""
-    scores = model.fold_scores(X_new)
-    as_strange, totals = np.zeros((*scores.shape, 2)), np.zeros((len(scores), 1, 2))
-    for fold, rows in enumerate(model.held_out_rows_):
-        for label, sign in enumerate(SIGNS):
-            members = model.labels_[rows] == label
-            nonconformity = sign * model.held_out_scores_[fold][members]
-            order = np.argsort(nonconformity)
-            above = np.append(source_weights[rows][members][order][::-1].cumsum()[::-1], 0)
-            as_strange[fold, :, label] = above[
-                first_as_strange(nonconformity[order], sign * scores[fold])
-            ]
-            totals[fold, 0, label] = above[0]
-    if model.combine == "pooled":
-        as_strange, totals = (part.sum(axis=0, keepdims=True) for part in (as_strange, totals))
-    own = new_weights[:, None]
-    by_class = [source_weights[model.labels_ == label] for label in (0, 1)]
+    """p-values in which the model's calibration people, and each new person, count by a weight.
+
+    Parameters
+    ----------
+    model
+        A fitted `MCCPClassifier`.
+    X_new
+        Predictors of the new people.
+    source_weights
+        One for each row that calibrated the model: those given to `fit`, or to `recalibrated`.
+    new_weights
+        One for each new person.
+    """
+    if len(source_weights) != model.n_rows_:
+        raise ValueError(
+            f"The model was calibrated on {model.n_rows_:,} rows, but there are "
+            f"{len(source_weights):,} source weights."
+        )
+    return weigh(model.calibrator_, model.fold_scores(X_new), source_weights, new_weights)
+
+
+def weigh(calibrator: Calibrator, scores: Floats, source: ArrayLike, new: ArrayLike) -> Weighted:
+    """`weighted_p_values` for (folds, n) scores. The weights multiply any that the calibrator has."""
+    weights = np.asarray(source, dtype=float) * (
+        1 if calibrator.weights is None else calibrator.weights
+    )
+    own = np.asarray(new, dtype=float) * calibrator.new_weight().max()
+    weighted = replace(calibrator, weights=weights, interpolate=False)
+    totals = np.array([fold.totals(weights) for fold in weighted.folds])
+    if weighted.combine == "pooled":
+        totals = totals.sum(axis=0, keepdims=True)
     return Weighted(
-        ((as_strange + own) / (totals + own)).mean(axis=0),
-        (own / (totals + own)).mean(axis=0),
-        np.array([weights.sum() ** 2 / (weights**2).sum() for weights in by_class]),
+        weighted.p_values(scores, own),
+        np.mean([own[:, None] / (total + own[:, None]) for total in totals], axis=0),
+        np.array([w.sum() ** 2 / (w**2).sum() for w in weighted.class_weights()]),
     )

@@ -1,55 +1,82 @@
 """`mccprs fit`: one model, with a calibration for each population of the study."""
 
 import numpy as np
+import pandas as pd
 
 from mccprs.arrays import Floats
 from mccprs.cohorts.cohort import Cohort, Sample
-from mccprs.cohorts.study import Study
 from mccprs.conformal.classifier import MCCPClassifier
-from mccprs.conformal.risk import prevalence_offset
-from mccprs.errors import InputError, nearest
-from mccprs.evaluation.cells import FEWEST_TO_TRAIN, fit_model
+from mccprs.errors import InputError, listing, nearest
+from mccprs.evaluation.study.plan import FEWEST_TO_TRAIN, class_sizes, prevalence_in
+from mccprs.evaluation.study.predictions import fit_model
 from mccprs.reading.values import word
 from mccprs.scoring.model_file import Fold, Group, SavedModel, Scores
 
-# With fewer people, a population's mean predictors would come close to being someone's row.
-FEWEST_TO_CALIBRATE = 10
+# With fewer people, a mean of their predictors would come close to being someone's row.
+FEWEST_TO_AVERAGE = 10
 FEWEST_FOR_RISK = 5
+
+
+def _believable(X: pd.DataFrame) -> tuple[Floats, Floats]:
+    """Limits well beyond everyone here, so that skewed values pass, and rounded to be nobody's own."""
+    mean, sd, least, most = X.mean(), X.std(), X.min(), X.max()
+    low = np.minimum(mean - 6 * sd, least - 0.75 * (mean - least))
+    high = np.maximum(mean + 6 * sd, most + 0.75 * (most - mean))
+    # What is never negative, such as a duration, has not become so; that is a code for a gap.
+    low = np.where((least >= 0) & (X.count() >= 200), np.maximum(low, 0), low)
+    step = 10 ** np.floor(np.log10(sd.where(sd > 0))).to_numpy()
+    return (
+        np.nan_to_num(np.floor(low / step) * step, nan=-1e300),
+        np.nan_to_num(np.ceil(high.to_numpy() / step) * step, nan=1e300),
+    )
+
+
+def _case_gap(sample: Sample) -> Floats:
+    """Cases' mean minus controls', for each input that enough of both have."""
+    classes = sample.X.groupby(sample.y)
+    means = classes.mean().where(classes.count() >= FEWEST_TO_AVERAGE).reindex([0, 1]).to_numpy()
+    return means[1] - means[0]
 
 
 def _group(
     model: MCCPClassifier,
     sample: Sample,
-    study: Study,
+    source: Sample,
+    cohort: Cohort,
     population: str,
     outcome: str,
-    spread: Floats,
 ) -> Group:
-    prevalence, curve, no_risk = study.true_prevalence(population, outcome), model.risk_curve_, ""
-    if prevalence is None and (study.case_control or study.prevalence):
-        no_risk = "the study gives no prevalence for this population"
-    elif model.n_calibration_.min() < FEWEST_FOR_RISK:
+    prevalence = prevalence_in(cohort, population, outcome)
+    curve, no_risk = model.risk_curve_, ""
+    if model.calibrator_.sizes.min() < FEWEST_FOR_RISK:
         no_risk = "too few local cases or controls"
-    offset = prevalence_offset(sample.y.mean(), prevalence) if prevalence and not no_risk else 0.0
-    known = sample.X.count() >= FEWEST_TO_CALIBRATE
-    sd = sample.X.std().where(known).to_numpy()
+    elif not (curve := curve.moved(sample.y.mean(), prevalence)).known:
+        no_risk = "cases look oversampled, and the study gives no prevalence for this population"
+    known, own_gap = sample.X.count() >= FEWEST_TO_AVERAGE, _case_gap(sample)
+    # A score or PC is at home in its own population, and a covariate anywhere in the study.
+    genetic = cohort.X.columns.isin(cohort.study.scores + cohort.study.pcs)
+    members = cohort.X[cohort.population == population]
+    low, high = np.where(genetic, _believable(members), _believable(cohort.X))
     return Group(
         calibration=[
-            Scores(
-                controls=fold.nonconformity[0].tolist(),
-                cases=(-fold.nonconformity[1][::-1]).tolist(),
-            )
-            for fold in model.calibration_
+            Scores(controls=controls.tolist(), cases=(-cases[::-1]).tolist())
+            for controls, cases in (fold.nonconformity for fold in model.calibrator_.folds)
         ],
-        risk=None if no_risk else (curve.intercept + offset, curve.slope),
+        risk=None if no_risk else (curve.intercept, curve.slope),
         no_risk=no_risk,
+        known=sample.X.notna().mean().where(known, 0).tolist(),
         mean=sample.X.mean().where(known, 0).tolist(),
-        # An SD of 0 marks an input that cannot be checked.
-        sd=np.where(sd > 0, sd, np.where(known, spread, 0)).tolist(),
+        sd=sample.X.std().where(known, 0).tolist(),
+        case_gap=np.nan_to_num(np.where(np.isnan(own_gap), _case_gap(source), own_gap)).tolist(),
+        low=low.tolist(),
+        high=high.tolist(),
     )
 
 
-def fit_study(cohort: Cohort, outcome: str, train: str | None = None) -> SavedModel:
+def fit_study(
+    cohort: Cohort, outcome: str, train: str | None = None
+) -> tuple[SavedModel, list[str]]:
+    """The model, and a sentence for each population that it cannot serve, or not with a risk."""
     study = cohort.study
     spelling = {word(name): name for name in cohort.populations}
     train = study.train[0] if train is None else spelling.get(word(train), train)
@@ -60,36 +87,47 @@ def fit_study(cohort: Cohort, outcome: str, train: str | None = None) -> SavedMo
         if name not in known:
             raise InputError(f"The study has no {what} {name!r}. {nearest(name, known)}")
     source = cohort.labelled(train, outcome)
-    controls, cases = np.bincount(source.y, minlength=2)
+    controls, cases = class_sizes(source.y)
     if min(controls, cases) < FEWEST_TO_TRAIN:
         raise InputError(
             f"{train!r} has {cases} cases and {controls} controls. Training needs {FEWEST_TO_TRAIN} of each."
         )
-    model, spread, groups = (
-        fit_model(source, study.parameters),
-        cohort.X.std().fillna(0).to_numpy(),
-        {},
-    )
+    model, groups, notes = fit_model(source, study), {}, []
+    estimators = model.scorer_.estimators
+    weighted = np.any([estimator.coef_ for estimator in estimators], axis=0)
     for population in dict.fromkeys([train, *cohort.populations]):
-        sample = cohort.unrelated(population, outcome, to=train)
-        if len(sample.y) >= FEWEST_TO_CALIBRATE:
-            local = (
-                model if population == train else model.recalibrated(sample.X.to_numpy(), sample.y)
-            )
-            groups[population] = _group(local, sample, study, population, outcome, spread)
-    distinct = {name: sorted(values.dropna().unique()) for name, values in cohort.X.items()}
-    return SavedModel(
+        sample, local = cohort.unrelated(population, outcome, to=train), model
+        if population != train:
+            lacking = cohort.X.columns[weighted & (sample.X.count() < FEWEST_TO_AVERAGE)]
+            if len(sample.y) < FEWEST_TO_AVERAGE or len(lacking):
+                what = listing(lacking) if len(sample.y) >= FEWEST_TO_AVERAGE else "the outcome"
+                notes.append(
+                    f"No calibration for {population}: fewer than {FEWEST_TO_AVERAGE} people have {what}."
+                )
+                continue
+            try:
+                local = model.recalibrated(sample.X.to_numpy(), sample.y)
+            except ValueError as error:
+                raise InputError(f"{population!r} repeats people of {train!r}: {error}") from None
+        groups[population] = _group(local, sample, source, cohort, population, outcome)
+        if reason := groups[population].no_risk:
+            notes.append(f"No risk for {population}: {reason}. See `mccprs check`.")
+    distinct = {name: values.dropna().unique() for name, values in cohort.X.items()}
+    saved = SavedModel(
         study=study.name,
         outcome=outcome,
         train=train,
         **study.model_dump(include={"source", "id", "population", "missing", "alpha", "combine"}),
         predictors=cohort.predictors,
         two_values={
-            name: (values[0], values[1]) for name, values in distinct.items() if len(values) == 2
+            name: (min(values), max(values))
+            for name, values in distinct.items()
+            if len(values) == 2
         },
         folds=[
-            Fold(intercept=e.intercept_, coef=e.coef_.tolist(), fill=e.fill_.tolist())
-            for e in model.estimators_
+            Fold(intercept=one.intercept_, coef=one.coef_.tolist(), fill=one.fill_.tolist())
+            for one in estimators
         ],
         groups=groups,
     )
+    return saved, notes

@@ -12,8 +12,9 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_valida
 
 from mccprs.errors import InputError
 from mccprs.reading.predictors import Predictor
+from mccprs.scoring.migration import from_format_1
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 
 class _Strict(BaseModel):
@@ -37,19 +38,24 @@ class Group(_Strict):
     """One population. The training population has one calibration for each fold, and any other has one.
 
     `risk` is the intercept and slope of log-odds on the score; without it, `no_risk` says why.
-    `mean` and `sd` describe each input, for noticing a file on another scale.
+    The lists describe each input: the share of people who had it, its mean and SD among them, how much
+    higher it was in cases, and the limits beyond which a value is not believed.
     """
 
     calibration: list[Scores] = Field(min_length=1)
     risk: tuple[float, float] | None
     no_risk: str
+    known: list[float]
     mean: list[float]
     sd: list[float]
+    case_gap: list[float]
+    low: list[float]
+    high: list[float]
 
 
 class SavedModel(_Strict):
     format: Literal["mccprs-model"] = "mccprs-model"
-    version: Literal[1] = 1
+    version: Literal[2] = 2
     study: str
     outcome: str
     train: str
@@ -71,7 +77,11 @@ class SavedModel(_Strict):
     @model_validator(mode="after")
     def _parts_fit_together(self) -> Self:
         vectors = [v for fold in self.folds for v in (fold.coef, fold.fill)]
-        vectors += [v for group in self.groups.values() for v in (group.mean, group.sd)]
+        vectors += [
+            v
+            for one in self.groups.values()
+            for v in (one.known, one.mean, one.sd, one.case_gap, one.low, one.high)
+        ]
         if {len(vector) for vector in vectors} != {len(self.inputs)} or not set(
             self.two_values
         ) <= set(self.inputs):
@@ -83,21 +93,23 @@ class SavedModel(_Strict):
         return self
 
 
-def load_model(path: Path) -> SavedModel:
+def read_model(path: Path) -> SavedModel:
     try:
         content = json.loads(path.read_bytes())
     except (ValueError, RecursionError):
         content = None
     if not isinstance(content, dict) or content.get("format") != "mccprs-model":
         raise InputError(f"{path.name} is not a whole model file from `mccprs fit`.")
-    if content.get("version") != FORMAT_VERSION:
+    if content.get("version") not in range(1, FORMAT_VERSION + 1):
         raise InputError(
             f"{path.name} is in model format {content.get('version')}, which needs a newer mccprs."
         )
     try:
-        return SavedModel(**content)
+        return SavedModel(**from_format_1(content) if content["version"] == 1 else content)
     except ValidationError as error:
         first = error.errors()[0]
         raise InputError(
             f"{path.name} is damaged: {'.'.join(map(str, first['loc']))} {first['msg']}."
         ) from None
+    except (KeyError, TypeError, ValueError, AttributeError):
+        raise InputError(f"{path.name} is damaged: its parts do not fit together.") from None

@@ -16,6 +16,7 @@ from mccprs.reading.joining import (
     refuse_duplicate_ids,
     refuse_near_misses,
 )
+from mccprs.reading.table import LoadedTable, Table
 from mccprs.reading.values import Column
 from mccprs.scoring.model_file import SavedModel
 
@@ -76,3 +77,15 @@ def read_people(
     if not hashes:
         raise InputError(f"{files[0].name} has a header but no rows.")
     _refuse_duplicates(hashes, model, files)
+
+
+def frame_columns(model: SavedModel, people: pd.DataFrame) -> dict[str, Column]:
+    """A DataFrame's columns, read as a file's would be. It needs no ID."""
+    table: Table = LoadedTable(Path("The table"), people)
+    if model.source == "ukb" and ukb.is_extract(table):
+        table = ukb.UkbTable(table)
+    names = [predictor.name for predictor in model.predictors]
+    (own,) = locate([table], [*names, *filter(None, [model.population])])
+    wanted = list(own.values())
+    frame = table.read([wanted[0], *wanted]).reindex(range(1, len(people) + 1))
+    return Rows.of(table, frame, own, model.missing).columns

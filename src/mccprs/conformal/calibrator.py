@@ -1,0 +1,111 @@
+"""The part of a model that turns scores into p-values, and knows what they can promise."""
+
+from dataclasses import dataclass, replace
+from typing import Literal, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from mccprs.arrays import Floats, Integers
+from mccprs.conformal.planning import Capacity, excluded_ranks
+from mccprs.conformal.pvalues import Calibration, finite_scores, interpolated_p_values
+
+Combine = Literal["pooled", "mean"]
+
+
+@dataclass(frozen=True)
+class Calibrator:
+    """One calibration for each fold model, or a single one that judges their mean score.
+
+    `sizes` counts distinct controls and cases. `weights` has one entry for each calibration row.
+    """
+
+    folds: tuple[Calibration, ...]
+    sizes: Integers
+    combine: Combine = "pooled"
+    weights: Floats | None = None
+    interpolate: bool = False
+    recentred: bool = False
+
+    @classmethod
+    def split(
+        cls, scores: Floats, y: ArrayLike, weights: Floats | None = None, interpolate: bool = False
+    ) -> Self:
+        """Calibrate on people who took no part in fitting, each with one score."""
+        if interpolate and weights is not None:
+            raise ValueError("Interpolation is for whole ranks, so it cannot use sample_weight.")
+        rows = np.arange(len(scores)) if weights is None else np.flatnonzero(weights)
+        fold = Calibration.from_scores(scores[rows], np.asarray(y)[rows], rows)
+        return cls((fold,), fold.sizes, weights=weights, interpolate=interpolate)
+
+    @property
+    def exact(self) -> bool:
+        """Whether the p-values are plain split-conformal ranks, whose error has a known law."""
+        return len(self.folds) == 1 and not (
+            self.interpolate or self.recentred or self.weights is not None
+        )
+
+    @property
+    def capacity(self) -> Capacity:
+        beyond_everyone = np.tile([1e300, -1e300], (len(self.folds), 1))
+        averaged = len(self.folds) if self.combine == "mean" else 1
+        return Capacity(self.sizes, self.p_values(beyond_everyone).diagonal(), averaged)
+
+    def judged(self, fold_scores: Floats) -> Floats:
+        """One row of scores for each calibration."""
+        return fold_scores.mean(axis=0, keepdims=True) if len(self.folds) == 1 else fold_scores
+
+    def p_values(self, fold_scores: Floats, own_weight: Floats | None = None) -> Floats:
+        """(n, 2) p-values from (folds, n) scores. `own_weight` is for new people whose weight is known."""
+        scores = finite_scores(self.judged(fold_scores))
+        if self.interpolate:
+            return interpolated_p_values(self.folds[0], scores[0])
+        # Binary search is several times quicker on keys that are nearly in order.
+        order = np.argsort(scores[0])
+        own = self.new_weight() if own_weight is None else own_weight[order, None]
+        total = np.zeros((2, len(order))).T
+        for fold, values in zip(self.folds, scores, strict=True):
+            as_strange = fold.as_strange(values[order], self.weights)
+            if self.combine == "mean":
+                as_strange = (as_strange + own) / (fold.totals(self.weights) + own)
+            total += as_strange
+        p = np.empty((len(order), 2))
+        if self.combine == "mean":
+            p[order] = total / len(self.folds)
+        else:
+            # A splitter that reuses people would otherwise overstate the evidence.
+            uses = np.maximum(sum(fold.sizes for fold in self.folds), 1) / np.maximum(self.sizes, 1)
+            everyone = sum(fold.totals(self.weights) for fold in self.folds)
+            p[order] = (total / uses + own) / (everyone / uses + own)
+        return p
+
+    def class_weights(self) -> list[Floats]:
+        """The weights of the distinct controls, and of the distinct cases."""
+        if self.weights is None:
+            return [np.ones(size) for size in self.sizes]
+        members = zip(*(fold.rows for fold in self.folds), strict=True)
+        return [self.weights[np.unique(np.concatenate(rows))] for rows in members]
+
+    def new_weight(self) -> Floats:
+        """A new person's weight is unknown, so under each label it is that class's largest."""
+        if self.weights is None:
+            return np.ones(2)
+        return np.array([weights.max() if len(weights) else 1 for weights in self.class_weights()])
+
+    def cutoffs(self, levels: Floats, delta: float | None) -> Floats:
+        """The p-values at which labels leave a set, lowered if alpha may fail only with chance `delta`."""
+        if delta is None:
+            return levels
+        if not self.exact:
+            raise ValueError(
+                "delta needs whole ranks among people who took no part in fitting: use "
+                "recalibrated(), without interpolate or sample_weight, and do not recentre it."
+            )
+        sizes = self.sizes.reshape((2,) + (1,) * (levels.ndim - 1))
+        return excluded_ranks(sizes, levels, delta) / (sizes + 1)
+
+    def moved_to(self, fold_scores: Floats) -> Self:
+        """Shifted and stretched to the mean and SD of these scores, which loses any guarantee."""
+        pairs = zip(self.folds, self.judged(fold_scores), strict=True)
+        folds = tuple(fold.moved_to(scores, self.weights) for fold, scores in pairs)
+        return replace(self, folds=folds, interpolate=False, recentred=True)

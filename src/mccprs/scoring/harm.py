@@ -1,0 +1,138 @@
+"""Judge a file by the harm that it would do: how far its inputs would move each class's error.
+
+More cases, or other covariates, are no fault. A score or PC is at fault when its mean or spread is
+beyond what any mixture of the calibration's cases and controls could give, and beyond chance.
+"""
+
+import numpy as np
+from scipy.special import chdtri, ndtr, ndtri
+
+from mccprs.arrays import Booleans, Floats
+from mccprs.scoring.model_file import Group, SavedModel
+
+# In standard errors. Only the part of a change that is larger than this counts.
+CHANCE = 2.5
+ENOUGH = 20
+ADVICE = "Check for score averages in place of sums, PCs from a separate analysis, and other units."
+
+
+def _beyond(value: Floats, low: Floats, high: Floats) -> Floats:
+    return value - np.clip(value, low, high)
+
+
+class Moments:
+    """Running totals of one population's inputs, so that memory does not grow with the file."""
+
+    def __init__(self, group: Group) -> None:
+        self.group, self.people = group, 0
+        self.count, self.total, self.squares = np.zeros((3, len(group.mean)))
+
+    def add(self, X: Floats) -> None:
+        centred = X - self.group.mean
+        gaps = np.isnan(centred)
+        centred[gaps] = 0
+        self.people += len(X)
+        self.count += len(X) - gaps.sum(axis=0)
+        self.total += centred.sum(axis=0)
+        self.squares += np.einsum("ij,ij->j", centred, centred)
+
+    @property
+    def scatter(self) -> Floats:
+        return np.maximum(self.squares - self.total**2 / np.maximum(self.count, 1), 0)
+
+    def change(self, fill: Floats) -> tuple[Floats, Floats, Floats]:
+        """With gaps filled: the change in each input's mean and variance, and the calibration's variance."""
+
+        def filled(known: Floats, mean: Floats, variance: Floats) -> Floats:
+            apart = mean - fill
+            return np.array([known * apart, known * (variance + (1 - known) * apart**2)])
+
+        group, n = self.group, np.maximum(self.count, 1)
+        before = filled(np.array(group.known), np.array(group.mean), np.square(group.sd))
+        now = filled(self.count / self.people, group.mean + self.total / n, self.scatter / n)
+        return now[0] - before[0], now[1] - before[1], before[1]
+
+
+class HarmCheck:
+    def __init__(self, model: SavedModel) -> None:
+        owners = [predictor for predictor in model.predictors for _ in predictor.inputs]
+        self.names = np.array([predictor.name for predictor in owners])
+        self.genetic = np.array([predictor.role != "covariate" for predictor in owners])
+        self.coef = np.mean([fold.coef for fold in model.folds], axis=0)
+        self.fill = np.mean([fold.fill for fold in model.folds], axis=0)
+        self.moments = {name: Moments(group) for name, group in model.groups.items()}
+
+    def verdict(self, alpha: float) -> str:
+        """Why the file cannot be served, or "" if it can."""
+        seen = {name: moments for name, moments in self.moments.items() if moments.people}
+        if not seen:
+            return ""
+        for fault, columns in self._without_information(list(seen.values())).items():
+            if names := dict.fromkeys(self.names[columns & (self.coef != 0)].tolist()):
+                return "; ".join(f"{name!r} is {fault}" for name in names) + f". {ADVICE}"
+        for population, moments in seen.items():
+            # Doubling is the test of harm, and a large alpha can hardly double.
+            if harm := self._harm(moments, min(alpha, 0.1)):
+                return f"in {population}, {harm}. {ADVICE} If the scores are right, calibrate on local people."
+        return ""
+
+    def _without_information(self, seen: list[Moments]) -> dict[str, Booleans]:
+        """Columns that no longer tell people apart, so that each person's call and risk would ignore them."""
+        people = sum(one.people for one in seen)
+        freedom = sum(np.maximum(one.count - 1, 0) for one in seen)
+        expected = sum(np.maximum(one.count - 1, 0) * np.square(one.group.sd) for one in seen)
+        with np.errstate(invalid="ignore", divide="ignore"):
+            ratio = np.sum([one.scatter for one in seen], axis=0) / expected
+            # A fifth of the SD; in a small file, only what chance would give once in a million.
+            flat = (freedom >= 2) & (ratio < np.minimum(0.04, chdtri(freedom, 1 - 1e-6) / freedom))
+        one_person_repeated = (
+            people < ENOUGH and self.genetic.sum() > 1 and (ratio[self.genetic] < 1e-12).all()
+        )
+        lost = [
+            (one.count == 0) & (one.people * np.array(one.group.known) >= ENOUGH) for one in seen
+        ]
+        return {
+            "empty": np.any(lost, axis=0),
+            "far less spread out than in the calibration": flat
+            & self.genetic
+            & (not one_person_repeated),
+        }
+
+    def _harm(self, moments: Moments, alpha: float) -> str:
+        group = moments.group
+        controls, cases = (
+            np.concatenate([getattr(fold, name) for fold in group.calibration])
+            for name in ("controls", "cases")
+        )
+        n, prevalence = len(controls) + len(cases), len(cases) / (len(controls) + len(cases))
+        within = sum(np.var(one) * len(one) for one in (controls, cases) if len(one)) / n
+        if not within:
+            return ""
+        # A covariate is judged too if it was mostly imputed in the calibration and is not here.
+        judged = self.genetic | (moments.count / moments.people - group.known > 0.5)
+        coef, gap = self.coef * judged, np.multiply(group.case_gap, group.known)
+        shifts, stretches, variance = moments.change(self.fill)
+        no_cases, all_cases = -prevalence * gap, (1 - prevalence) * gap
+        shifts = coef * _beyond(
+            shifts, np.minimum(no_cases, all_cases), np.maximum(no_cases, all_cases)
+        )
+        stretches = coef**2 * (stretches - np.clip(stretches, 0, gap**2 / 4))
+        chance = CHANCE * np.sqrt(1 / moments.people + 1 / n)
+        shift = _beyond(shifts.sum(), -chance * within**0.5, chance * within**0.5)
+        noise = chance * 2**0.5 * coef**2 @ variance
+        sd = np.sqrt(max(within + _beyond(stretches.sum(), -noise, noise), 0.01 * within))
+        error = ndtr((ndtri(alpha) * within**0.5 + abs(shift)) / sd)
+        if error <= 2 * alpha:
+            return ""
+        moved = np.abs(shifts) * within**0.5 >= np.abs(stretches) / 2
+        blame = np.maximum(shifts * np.sign(shift) * within**0.5, stretches / 2)
+        culprits = {
+            name: "has moved" if has_moved else "is more spread out"
+            for name, has_moved, share in zip(self.names.tolist(), moved, blame, strict=True)
+            if share >= blame.max() / 3
+        }
+        return (
+            " and ".join(f"{name!r} {fault}" for name, fault in culprits.items())
+            + f", so at alpha {alpha:g} the calls would miss {error:.0%} or more of "
+            + ("cases" if shift < 0 else "controls" if shift > 0 else "each class")
+        )
