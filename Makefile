@@ -14,6 +14,7 @@ test: $(READY)  ## Lint, types and tests
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check --exclude '*.ipynb' --exclude '*.md' .
 	$(BIN)/mypy
+	$(BIN)/lint-imports
 	$(BIN)/pytest -n auto --maxprocesses 4 --dist loadfile
 
 bench: $(READY)  ## Time us beside the peers, then the commands and the book

@@ -63,21 +63,23 @@ def run_jobs(
     label: str,
     key: Any = None,
     simulated: bool = False,
+    count: int | None = None,
 ) -> list[Result]:
     """`[function(*job) for job in jobs]`, the same whatever the number of workers.
 
     `key` stands in for the jobs in the cache, where the caller has something smaller that determines
     them. Only `simulated` jobs, which hold no participant's data, go to the Dask scheduler in
-    MCCPRS_SCHEDULER.
+    MCCPRS_SCHEDULER. Given a `key` and their `count`, jobs are made only as they are needed.
     """
-    listed = list(jobs)
-    if not is_versioned([function, listed]):
+    listed: Any = list(jobs) if count is None else jobs
+    total = len(listed) if count is None else count
+    if not is_versioned([function, listed if count is None else key]):
         # A worker, like the cache, may hold a user's code as it was before an edit.
         return [_on_one_thread(function, job) for job in tqdm(listed, label, leave=False, delay=1)]
 
     def compute() -> list[Result]:
         address = os.environ.get("MCCPRS_SCHEDULER") if simulated else None
-        workers = max(1, min(worker_count(), len(listed)))
+        workers = max(1, min(worker_count(), total))
         with (
             _cluster(address)
             if address
@@ -86,7 +88,7 @@ def run_jobs(
             results = joblib.Parallel(return_as="generator")(
                 joblib.delayed(_on_one_thread)(function, job) for job in listed
             )
-            return list(tqdm(results, label, len(listed), leave=False, delay=1, mininterval=1))
+            return list(tqdm(results, label, total, leave=False, delay=1, mininterval=1))
 
     return remember(
         [function.__module__, function.__qualname__, listed if key is None else key], compute

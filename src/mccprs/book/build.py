@@ -105,7 +105,7 @@ def _own_book(study: Study) -> tuple[Contents, list[dict[str, str]]]:
     for line in cohort.intake.losses():
         print(line, file=sys.stderr)
     analysis = Analysis(cohort, max(1, study.min_count))
-    return study_book(analysis.study), analysis.skipped
+    return study_book(analysis.study), analysis.plan.skipped
 
 
 def build_digest(study_name: str, only: Sequence[str], given: Mapping[str, Any]) -> str:

@@ -18,7 +18,8 @@ from mccprs.cohorts.cohort import load_cohort
 from mccprs.cohorts.datasets.downloads import DataUnavailable
 from mccprs.cohorts.study import Study, load_study
 from mccprs.evaluation.analysis import Analysis
-from mccprs.evaluation.disclosure import MaskedAnalysis
+from mccprs.evaluation.study.disclosure import WITHHELD, Table
+from mccprs.evaluation.study.tables import TABLES
 from mccprs.figures import style
 from mccprs.figures.images import Sliders, flipbook_html, image_html, picture_html
 from mccprs.figures.tables import Column, table_csv, table_html
@@ -92,7 +93,7 @@ class Page:
         self.data = data or self.study.data_label
         self._captions: dict[str, list[str]] = {"Figure": [], "Table": []}
         style.apply_theme()
-        style.register(self.study.labels, dict.fromkeys(self.study.train + self.study.test))
+        style.register(self.study.public_names(), dict.fromkeys(self.study.train + self.study.test))
 
     @property
     def palette(self) -> dict[Any, str]:
@@ -102,11 +103,21 @@ class Page:
     def comparison(self, train: str, test: str, outcome: str) -> tuple[str, ...]:
         """These names, checked. A name of the simulated study gives way if the open study lacks it."""
         names = {"train": train, "test": test, "outcome": outcome}
-        return choose_comparison(self.analysis.study, names, self.analysis.skipped)
+        return choose_comparison(self.analysis.study, names, self.analysis.plan.skipped)
+
+    def results(self, table: str | Table, **options: Any) -> pd.DataFrame:
+        """A result table of the open study, rounded for sharing unless its `min_count` is 0."""
+        declared = TABLES[table] if isinstance(table, str) else table
+        return declared.shareable(self.analysis, **options)
+
+    @property
+    def design(self) -> Study:
+        """The study, with `train` and `test` as the data settled them."""
+        return self.analysis.study
 
     @cached_property
     def analysis(self) -> Analysis:
-        """The open study's results."""
+        """The open study's people and exact results. Only a cell tagged `paper` may use them."""
         return self._analyse(self.study)
 
     @cached_property
@@ -126,8 +137,8 @@ class Page:
     @staticmethod
     def _analyse(study: Study) -> Analysis:
         cohort = load_cohort(study)
-        style.register(study.labels, cohort.populations)
-        return MaskedAnalysis(cohort) if study.min_count > 1 else Analysis(cohort)
+        style.register(cohort.study.public_names(), cohort.populations)
+        return Analysis(cohort, max(1, study.min_count))
 
     def public_data(self, load: Callable[[], Data]) -> Data | None:
         """`load()`, or None with a notice that says how to get the data."""
@@ -146,8 +157,28 @@ class Page:
         _show(HTML(markup))
 
     def report_skipped(self) -> None:
-        for entry in self.analysis.skipped:
+        for entry in self.analysis.plan.skipped:
             self.say("*Not analysed for {outcome}: {population} {reason}.*", **entry)
+
+    def report_gaps(self, errors: pd.DataFrame) -> None:
+        """Name the errors that were withheld, and those that look safe only because a label never leaves."""
+        if errors.empty:
+            return
+        rows = style.with_comparison(errors)
+        rows = rows.assign(where=rows["outcome"].map(style.label) + " in " + rows["comparison"])
+        hidden = rows[["error_cases", "error_controls"]].isna().any(axis="columns")
+        if hidden.any():
+            self.say(
+                "*Some errors are {withheld}, because they rest on fewer than {n} people: {where}. In a "
+                "small group such an error can be far above alpha. `mccprs evaluate` has the exact values.*",
+                withheld=WITHHELD,
+                n=self.study.min_count,
+                where=rows.loc[hidden, "where"].unique(),
+            )
+        if "shortfall" in rows:
+            short = rows.query("shortfall != ''").drop_duplicates(["outcome", "test", "shortfall"])
+            for row in short.to_dict("records"):
+                self.say("*For {where} ({method}), {shortfall}.*", **row)
 
     def _plain_table(self, table: pd.DataFrame | pd.Series | Styler) -> str:
         """How a cell shows a pandas result: as pandas would, under the label of the chapter's data."""

@@ -3,28 +3,36 @@
 import pandas as pd
 
 from mccprs.cohorts.cohort import Cohort
+from mccprs.evaluation.study.plan import Comparison, class_sizes
 
 
 def support(cohort: Cohort) -> pd.DataFrame:
-    """Cases and controls in each population, and the smallest alpha at which both labels can be excluded."""
+    """Cases and controls in each population, and what its own calibration can do in `evaluate`."""
     study, rows = cohort.study, []
     for population in cohort.populations:
         people = int((cohort.population == population).sum())
-        folds = study.folds if study.combine == "mean" and population in study.train else 1
         for outcome in study.outcomes:
-            y = cohort.labelled(population, outcome).y
-            cases, controls = int(y.sum()), int(len(y) - y.sum())
+            controls, cases = class_sizes(
+                cohort.outcomes[outcome][cohort.population == population].dropna().to_numpy(int)
+            )
+            trains = study.train if population in study.test else [population]
+            least = max(
+                (
+                    Comparison.of(cohort, train, population, outcome).capacity(local=True)
+                    for train in trains
+                ),
+                key=lambda capacity: capacity.smallest_p.max(),
+            )
             rows.append(
-                {
-                    "population": population,
-                    "outcome": outcome,
-                    "people": people,
+                {"population": population, "outcome": outcome, "people": people}
+                | {
                     "cases": cases,
                     "controls": controls,
+                    "outcome missing": people - cases - controls,
                 }
                 | {
-                    "outcome missing": people - len(y),
-                    "smallest alpha": 1 / (min(cases, controls) / folds + 1),
+                    "smallest alpha": least.smallest_p.max(),
+                    "shortfall": least.shortfall(study.alpha),
                 }
             )
     return pd.DataFrame(rows)
@@ -51,7 +59,8 @@ def report(cohort: Cohort) -> str:
     """For the analyst's own screen: its counts are not masked."""
     study, intake, table = cohort.study, cohort.intake, support(cohort)
     gaps = {one.name: cohort.X[one.inputs[0]].isna().sum() for one in cohort.predictors}
-    short = table[table["smallest alpha"] > study.alpha]
+    short = table[table["shortfall"] != ""]
+    table = table.drop(columns="shortfall")
     sections = {
         "Rows read": [f"{name}: {rows:,}" for name, rows in intake.rows.items()],
         "Rows dropped": [f"{reason}: {rows:,}" for reason, rows in intake.dropped.items()],
@@ -70,7 +79,7 @@ def report(cohort: Cohort) -> str:
         "People shared by training and test": shared_people(cohort),
         "People and cases": table.to_string(index=False, float_format="{:.4f}".format).splitlines(),
         f"Too few to calibrate locally at alpha {study.alpha:g}": [
-            f"{row.population}: {row.outcome}" for row in short.itertuples()
+            f"{row.population}: {row.outcome} ({row.shortfall})" for row in short.itertuples()
         ],
     }
     head = f"{study.name}: {len(cohort.X):,} people, {len(cohort.predictors)} predictors, "

@@ -1,6 +1,7 @@
 """The command line. Each command imports what it needs, so that `--help` is instant."""
 
 import os
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -160,7 +161,7 @@ def evaluate(study: str, out: Path, pairs: Pairs) -> None:
 
     analysis = write_results(loaded, out)
     _warn(analysis.cohort.intake.losses())
-    for entry in analysis.skipped:
+    for entry in analysis.plan.skipped:
         click.echo("Skipped {outcome}: {population} {reason}.".format(**entry), err=True)
     click.echo(f"Wrote the tables to {out}")
 
@@ -242,7 +243,8 @@ def fit(study: str, outcome: str, out: Path, train: str | None, pairs: Pairs) ->
 
     cohort = load_cohort(load_study(study).with_parameters(dict(pairs) | {"outcomes": [outcome]}))
     _warn(cohort.intake.losses())
-    model = fit_study(cohort, outcome, train)
+    model, notes = fit_study(cohort, outcome, train)
+    _warn(notes)
     with staged_file(out) as path:
         path.write_text(model.model_dump_json(), encoding="utf-8")
     click.echo(f"Wrote {out}: trained on {model.train}, calibrated for {', '.join(model.groups)}.")
@@ -264,30 +266,14 @@ def predict(
     model: Path, people: Path, out: Path, alpha: str | None, join: tuple[Path, ...]
 ) -> None:
     """Score new people, each against their own population's calibration."""
-    from mccprs.cohorts.parameters import Parameters
-    from mccprs.scoring.model_file import load_model
+    from mccprs.scoring.model import load_model
     from mccprs.scoring.predict import predict_file
 
     if out.resolve() in [path.resolve() for path in (model, people, *join)]:
         raise InputError(f"{out} is an input of this command. Choose another --out.")
-    if out.suffix.lower() in (
-        ".xlsx",
-        ".xls",
-        ".parquet",
-        ".tsv",
-        ".gz",
-        ".zip",
-        ".zst",
-        ".json",
-        ".dta",
-    ):
+    if re.fullmatch(r"\.(xlsx?|parquet|tsv|gz|zip|zst|json|dta)", out.suffix.lower()):
         raise InputError(f"The calls are written as plain CSV, so {out.name} should end in .csv.")
-    saved = load_model(model)
-    level = Parameters.parse({"alpha": saved.alpha if alpha is None else alpha}).alpha
-    counts = predict_file(saved, [people, *join], out, level)
-    click.echo(
-        f"Wrote {out}: " + ", ".join(f"{n:,} {call}" for call, n in sorted(counts.items())) + "."
-    )
+    click.echo("\n".join(predict_file(load_model(model), [people, *join], out, alpha)))
 
 
 @main.command()

@@ -12,20 +12,11 @@ from mccprs._runtime.outputs import check_free, spreadsheet_safe, staged
 from mccprs.cohorts.cohort import load_cohort
 from mccprs.cohorts.study import Study
 from mccprs.evaluation.analysis import Analysis
+from mccprs.evaluation.study.tables import TABLES
 
 LIBRARIES = ("mccprs", "numpy", "scipy", "pandas", "scikit-learn", "glum")
 
-TABLES = {
-    "characteristics.csv": Analysis.characteristics,
-    "validity.csv": Analysis.validity,
-    "overlap.csv": Analysis.overlap,
-    "call_values.csv": Analysis.call_values,
-    "probability_errors.csv": Analysis.probability_errors,
-    "discrimination.csv": Analysis.discrimination,
-    "reclassification.csv": Analysis.reclassification,
-    "downsampled.csv": lambda analysis: analysis.discrimination(downsampled=True),
-    "downsampling_checks.csv": Analysis.downsampling_checks,
-}
+FILES = {table.file: name for name, table in TABLES.items() if table.file}
 
 
 def run_record(analysis: Analysis) -> dict[str, Any]:
@@ -40,18 +31,18 @@ def run_record(analysis: Analysis) -> dict[str, Any]:
         "rows": asdict(analysis.cohort.intake),
         "imputed": {name: int(n) for name, n in analysis.cohort.X.isna().sum().items() if n},
         "cohort_checksum": analysis.cohort.fingerprint,
-        "skipped": analysis.skipped,
+        "skipped": analysis.plan.skipped,
     }
 
 
 def write_results(study: Study, out: Path) -> Analysis:
     """Evaluate a study into `out`. Nothing there changes unless every table succeeds."""
-    check_free(out, [*TABLES, "run.json"])
+    check_free(out, [*FILES, "run.json"])
     analysis = Analysis(load_cohort(study))
     with staged(out) as stage:
-        for name, compute in TABLES.items():
-            spreadsheet_safe(compute(analysis)).to_csv(
-                stage / name, index=False, float_format="%.10g"
+        for file, name in FILES.items():
+            spreadsheet_safe(analysis.table(name)).to_csv(
+                stage / file, index=False, float_format="%.10g"
             )
         (stage / "run.json").write_text(
             json.dumps(run_record(analysis), indent=2) + "\n", encoding="utf-8"

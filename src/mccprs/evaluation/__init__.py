@@ -1,1 +1,1 @@
-"""Statistics on arrays, and the tidy tables that the book and the command line share."""
+"""Statistics on arrays. They know nothing of cohorts or of the cache."""

@@ -1,4 +1,9 @@
-"""What the calls are worth to someone who must act on them."""
+"""What the calls are worth to someone who must act on them.
+
+Throughout, a `prevalence` of None is the sample's own, and NaN is one that nobody knows.
+"""
+
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -6,60 +11,93 @@ from scipy.special import expit, logit
 
 from mccprs.arrays import Booleans, Floats, Integers
 from mccprs.conformal.folds import interleaved_folds
-from mccprs.conformal.risk import RiskCurve, prevalence_offset
-from mccprs.conformal.sets import CALLS, prediction_sets
-from mccprs.evaluation.cells import Cell
+from mccprs.conformal.pvalues import case_mask
+from mccprs.conformal.risk import RiskCurve
+from mccprs.conformal.sets import CALLS, prediction_sets, single_label
+from mccprs.evaluation.relatives import design_effect
 from mccprs.evaluation.validity import share, validity_table
 
 THRESHOLDS = np.arange(1, 31) / 100
+STATED = "at the stated prevalence"
+UNKNOWN = "cases look oversampled, and the study states no prevalence"
 
 
-def local_risk(cell: Cell, seed: int, prevalence: float | None = None) -> Floats:
-    """Risk on the test population's scale, cross-fitted so that nobody's outcome shapes their own."""
-    risk = np.empty(len(cell.y))
-    for held_out in interleaved_folds(cell.y, cell.sample.family, seed):
-        curve = RiskCurve.fit(cell.score[~held_out], cell.y[~held_out], prevalence)
-        risk[held_out] = expit(curve.log_odds(cell.score[held_out]))
+def local_risk(
+    score: Floats, y: Integers, family: Integers | None, seed: int, prevalence: float | None = None
+) -> Floats:
+    """Risk on these people's own scale, cross-fitted so that nobody's outcome shapes their own."""
+    risk, curve = np.empty(len(y)), None
+    for held_out in interleaved_folds(y, family, seed):
+        curve = RiskCurve.fit(score[~held_out], y[~held_out], near=curve)
+        moved = curve.moved(y[~held_out].mean(), prevalence) if curve.known else curve
+        risk[held_out] = moved.risk(score[held_out])
     return risk
 
 
-def population_weights(y: Integers, prevalence: float | None) -> Floats:
-    """Weights that sum to 1 and restore the true prevalence, if the sample's is not it."""
-    target = y.mean() if prevalence is None else prevalence
-    return np.where(y == 1, target / y.sum(), (1 - target) / (1 - y).sum())
+def sampling_note(prevalence: float | None) -> str:
+    return "" if prevalence is None else UNKNOWN if np.isnan(prevalence) else STATED
+
+
+def _with_sampling(table: pd.DataFrame, prevalence: float | None) -> pd.DataFrame:
+    stated = np.nan if prevalence is None else prevalence
+    return table.assign(prevalence=stated, note=sampling_note(prevalence))
+
+
+def _shares_of_cases(table: pd.DataFrame) -> tuple[pd.Series, pd.Series]:
+    """In the sample, and in its population."""
+    sample = table["n_cases"] / (table["n_cases"] + table["n_controls"])
+    return sample, sample.where(table["note"] == "", table["prevalence"])
 
 
 def call_value(
-    p: Floats, y: Integers, alpha: float, prevalence: float | None = None
+    p: Floats,
+    y: Integers,
+    alpha: float,
+    prevalence: float | None = None,
+    family: Integers | None = None,
 ) -> pd.DataFrame:
-    """The validity row, with PPV and NPV of the calls, the share of single labels that are wrong, and
-    the number of each call for 1,000 people."""
-    table = validity_table(p, y, alpha)
+    """The validity row, with the calls' predictive values."""
+    table = _with_sampling(validity_table(p, y, alpha, family), prevalence)
+    if family is not None:
+        sets = prediction_sets(p, alpha)
+        single, wrong = single_label(sets), sets[:, 1] != y
+        called = {"ppv": single & sets[:, 1], "npv": single & sets[:, 0], "wrong": single}
+        for name, rows in called.items():
+            table[f"{name}_design_effect"] = design_effect(wrong[rows], family[rows])
+    return with_predictive_values(table)
+
+
+def with_predictive_values(table: pd.DataFrame) -> pd.DataFrame:
+    """From counts of calls: PPV, NPV, the share of single labels that are wrong, and calls in 1,000."""
     cases, controls = (
-        {call: table[f"{name}_called_{call}"].iloc[0] for call in CALLS}
-        for name in ("cases", "controls")
+        {call: table[f"{name}_called_{call}"] for call in CALLS} for name in ("cases", "controls")
     )
-    offset = 0.0 if prevalence is None else prevalence_offset(y.mean(), prevalence)
-    ppv = share("ppv", cases["case"], cases["case"] + controls["case"])
-    npv = share("npv", controls["control"], cases["control"] + controls["control"])
-    wrong = cases["control"] + controls["case"]
-    rates = share("wrong", wrong, wrong + cases["case"] + controls["control"])
-    weights = population_weights(y, prevalence)
-    per_case, per_control = weights[y == 1][0], weights[y == 0][0]
+    sample, prevalence = _shares_of_cases(table)
+    offset = logit(prevalence) - logit(sample)
+    per_case, per_control = prevalence / table["n_cases"], (1 - prevalence) / table["n_controls"]
     people = {call: per_case * cases[call] + per_control * controls[call] for call in CALLS}
-    if prevalence is not None:
-        # A binomial interval does not suit a reweighted mixture of the two classes.
-        mistakes = per_case * cases["control"] + per_control * controls["case"]
-        single = people["case"] + people["control"]
-        rates = {name: np.array(np.nan) for name in rates}
-        rates["wrong"] = np.array(mistakes / single if single else np.nan)
-    return table.assign(
-        prevalence=weights @ y,
+
+    def rate(name: str, count: pd.Series, others: pd.Series) -> dict[str, Any]:
+        return share(name, count, count + others, table.get(f"{name}_design_effect", 1))
+
+    ppv = rate("ppv", cases["case"], controls["case"])
+    npv = rate("npv", controls["control"], cases["control"])
+    wrong = rate("wrong", cases["control"] + controls["case"], cases["case"] + controls["control"])
+    # A binomial interval does not suit a reweighted mixture of the two classes.
+    wrong = {name: np.where(table["note"] == "", value, np.nan) for name, value in wrong.items()}
+    mistakes = per_case * cases["control"] + per_control * controls["case"]
+    return table.drop(columns="note").assign(
+        prevalence=prevalence,
         **{name: expit(logit(value) + offset) for name, value in ppv.items()},
         **{name: expit(logit(value) - offset) for name, value in npv.items()},
-        **rates,
+        **wrong | {"wrong": mistakes / (people["case"] + people["control"])},
         **{call: 1000 * count for call, count in people.items()},
+        note=table["note"],
     )
+
+
+def _benefit(recall: Any, false_alarms: Any, prevalence: Any, threshold: Any) -> Any:
+    return prevalence * recall - (1 - prevalence) * false_alarms * threshold / (1 - threshold)
 
 
 def net_benefit(
@@ -67,24 +105,34 @@ def net_benefit(
 ) -> float:
     """True positives per person, less false positives at the exchange rate that the threshold implies.
 
+    Parameters
+    ----------
+    act, y
+        (n,) whether each person is acted on, and their outcome.
+    threshold
+        The risk at which acting and not acting are equally good, from 0 up to but not including 1.
+    prevalence
+        The population's share of cases, if the sample is enriched for them.
+
+    Examples
+    --------
     >>> net_benefit(np.array([True, True, False, False]), np.array([1, 0, 1, 0]), threshold=0.2)
     0.1875
     """
-    return float(
-        (population_weights(y, prevalence) * act)
-        @ np.where(y == 1, 1, -threshold / (1 - threshold))
-    )
+    if not 0 <= threshold < 1:
+        raise ValueError(f"threshold is a risk, from 0 to under 1, not {threshold!r}.")
+    if prevalence is not None and not 0 < prevalence < 1:
+        raise ValueError(f"prevalence must lie strictly between 0 and 1, not {prevalence!r}.")
+    acted, is_case = case_mask(act), case_mask(y)
+    rates = [acted[rows].sum() / max(rows.sum(), 1) for rows in (is_case, ~is_case)]
+    return float(_benefit(rates[0], rates[1], prevalence or is_case.mean(), threshold))
 
 
 def decision_curves(
-    cell: Cell, alpha: float, seed: int, prevalence: float | None = None
+    sets: Booleans, risk: Floats, y: Integers, prevalence: float | None = None
 ) -> pd.DataFrame:
-    """Net benefit of four policies at each risk threshold. Sets and risks are calibrated locally."""
-    sets, risk, rows = (
-        prediction_sets(cell.p["local"], alpha),
-        local_risk(cell, seed, prevalence),
-        [],
-    )
+    """Net benefit of four policies at each risk threshold."""
+    rows = []
     for threshold in THRESHOLDS:
         policies = {
             "Act on everyone": np.ones(len(risk), bool),
@@ -93,12 +141,19 @@ def decision_curves(
             "Act if risk is over the threshold": risk >= threshold,
         }
         rows += [
-            {
-                "policy": name,
-                "threshold": threshold,
-                "net_benefit": net_benefit(act, cell.y, threshold, prevalence),
-            }
-            | {"cases_acted_on": cell.y[act].sum(), "controls_acted_on": (1 - cell.y[act]).sum()}
-            for name, act in policies.items()
+            (name, threshold, *np.bincount(y[act], minlength=2)) for name, act in policies.items()
         ]
-    return pd.DataFrame(rows).assign(n_cases=cell.y.sum(), n_controls=(1 - cell.y).sum())
+    table = pd.DataFrame(
+        rows, columns=["policy", "threshold", "controls_acted_on", "cases_acted_on"]
+    )
+    table = table.assign(n_cases=y.sum(), n_controls=len(y) - y.sum())
+    return with_net_benefit(_with_sampling(table, prevalence))
+
+
+def with_net_benefit(table: pd.DataFrame) -> pd.DataFrame:
+    """From the counts of people acted on."""
+    recall, alarms = (table[f"{n}_acted_on"] / table[f"n_{n}"] for n in ("cases", "controls"))
+    prevalence = _shares_of_cases(table)[1]
+    return table.assign(
+        prevalence=prevalence, net_benefit=_benefit(recall, alarms, prevalence, table["threshold"])
+    )

@@ -7,15 +7,26 @@ import pandas as pd
 from scipy.stats import fisher_exact
 
 from mccprs.arrays import Integers
-from mccprs.evaluation.describe import is_binary
+from mccprs.evaluation.relatives import one_of_each
 from mccprs.evaluation.two_sample import ks_test
 
-CHECKS = ["variable", "statistical_test", "p_value", "p_left_out"]
+CHECKS = ["variable", "statistical_test", "p_value", "p_left_out", "_fewest"]
 
 
 def downsample(y: Integers, size: int, seed: int = 0) -> Integers:
     """Sorted rows of a stratified random subsample, with at least one person of each class.
 
+    Parameters
+    ----------
+    y
+        (n,) outcomes.
+    size
+        How many people to keep.
+    seed
+        Seeds the choice.
+
+    Examples
+    --------
     >>> y = np.repeat([0, 1], [900, 100])
     >>> np.bincount(y[downsample(y, 200)])
     array([180,  20])
@@ -30,6 +41,10 @@ def downsample(y: Integers, size: int, seed: int = 0) -> Integers:
     return np.sort(np.concatenate(picks))
 
 
+def is_binary(values: pd.Series) -> bool:
+    return bool(values.dropna().isin([0, 1]).all())
+
+
 def _p_value(first: pd.Series, second: pd.Series, binary: bool) -> float:
     first, second = first.dropna(), second.dropna()
     if first.empty or second.empty:
@@ -41,14 +56,24 @@ def _p_value(first: pd.Series, second: pd.Series, binary: bool) -> float:
     return ks_test(first, second).p_value
 
 
-def representativeness(X: pd.DataFrame, kept: Integers, variables: Sequence[str]) -> pd.DataFrame:
-    """The paper's tests of the subsample against the whole, and the same against those left out."""
-    left_out = np.setdiff1d(np.arange(len(X)), kept)
-    rows = []
+def representativeness(
+    X: pd.DataFrame, kept: Integers, variables: Sequence[str], family: Integers | None = None
+) -> pd.DataFrame:
+    """The paper's tests of the subsample against the whole, and the same against those left out.
+
+    One person stands for each family. `_fewest` is the smallest group that a test rests on.
+    """
+    tested = one_of_each(family, len(X))
+    is_kept, rows = np.isin(tested, kept), []
     for name in variables:
-        values, binary = X[name], is_binary(X[name])
-        p_values = [
-            _p_value(values.iloc[kept], other, binary) for other in (values, values.iloc[left_out])
-        ]
-        rows.append([name, "Fisher" if binary else "Kolmogorov-Smirnov", *p_values])
+        values, binary = X[name].iloc[tested], is_binary(X[name])
+        parts = values[is_kept], values[~is_kept]
+        p_values = [_p_value(parts[0], other, binary) for other in (values, parts[1])]
+        usual = values.mode().iloc[0] if values.count() else np.nan
+        sizes = [size for part in parts for size in (part.dropna() == usual).value_counts()]
+        fewest = min(
+            sizes if values.nunique() <= 2 else [values.count() - (values == usual).sum()],
+            default=0,
+        )
+        rows.append([name, "Fisher" if binary else "Kolmogorov-Smirnov", *p_values, fewest])
     return pd.DataFrame(rows, columns=CHECKS)

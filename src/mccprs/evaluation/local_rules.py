@@ -4,7 +4,7 @@ import numpy as np
 
 from mccprs.arrays import Booleans, Floats, Integers
 from mccprs.conformal.planning import excluded_ranks
-from mccprs.conformal.pvalues import Calibration, cross_p_values, interpolated_p_values
+from mccprs.conformal.pvalues import Calibration, interpolated_p_values, split_p_values
 from mccprs.conformal.sets import prediction_sets
 
 DELTA = 0.1
@@ -23,10 +23,10 @@ def best_prefix(n: int, alpha: float) -> int:
 def local_sets(scores: Floats, y: Integers, new: Floats, alpha: float) -> dict[str, Booleans]:
     """Each rule's prediction sets for `new`. The calibration people are in order of enrolment."""
     calibration = Calibration.from_scores(scores, y)
-    p = cross_p_values([calibration], new[None])
+    p = split_p_values(scores, y, new)
     members = [np.flatnonzero(y == label) for label in (0, 1)]
     first = np.concatenate([rows[: best_prefix(len(rows), alpha)] for rows in members])
-    trimmed = cross_p_values([Calibration.from_scores(scores[first], y[first])], new[None])
+    trimmed = split_p_values(scores[first], y[first], new)
     control, case = excluded_ranks(calibration.sizes, alpha, DELTA) / (calibration.sizes + 1)
     return {
         "local": prediction_sets(p, alpha),

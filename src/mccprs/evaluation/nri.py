@@ -3,17 +3,38 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
+from mccprs.conformal.families import family_codes
+from mccprs.conformal.pvalues import case_mask
+from mccprs.evaluation.relatives import design_effect
 from mccprs.evaluation.roc import by_class
 
 
 def nri(
-    y: ArrayLike, new: ArrayLike, old: ArrayLike, n_bootstrap: int = 500, seed: int = 0
+    y: ArrayLike,
+    new: ArrayLike,
+    old: ArrayLike,
+    n_bootstrap: int = 500,
+    seed: int = 0,
+    family: ArrayLike | None = None,
 ) -> list[dict]:
     """Rows for the event, non-event and total NRI of the ordered categories `new` against `old`.
 
     Cases and controls are resampled separately. The p-value is twice the smaller share of
     resamples on either side of zero, with one added to each count so that it is never zero.
 
+    Parameters
+    ----------
+    y
+        (n,) outcomes.
+    new, old
+        (n,) categories or risks under each rule; higher is more like a case.
+    n_bootstrap, seed
+        The number of resamples, and their seed.
+    family
+        A label shared by relatives, so that the interval counts families and not people.
+
+    Examples
+    --------
     >>> [row["nri"] for row in nri([1, 1, 0, 0], new=[1, 1, 1, 0], old=[0, 1, 0, 0])]
     [0.5, -0.5, 0.0]
     """
@@ -22,13 +43,17 @@ def nri(
     )
     rng = np.random.default_rng(seed)
     gains, draws = {}, {}
-    for part, moves in (("event", cases), ("non-event", -controls)):
+    is_case = case_mask(y)
+    for part, moves, members in (("event", cases, is_case), ("non-event", -controls, ~is_case)):
         # Half a person is added each way, or a small class in which nobody moved would have no variance.
         shares = (np.bincount((moves + 1).astype(int), minlength=3) + np.array([0.5, 0, 0.5])) / (
             len(moves) + 1
         )
         counts = rng.multinomial(len(moves), shares, size=n_bootstrap)
         gains[part], draws[part] = moves.mean(), (counts[:, 2] - counts[:, 0]) / len(moves)
+        if family is not None:
+            stretch = design_effect(moves, family_codes(family)[members]) ** 0.5
+            draws[part] = np.clip(gains[part] + stretch * (draws[part] - gains[part]), -1, 1)
     gains["total"], draws["total"] = sum(gains.values()), draws["event"] + draws["non-event"]
     moved = {
         "cases_up": cases > 0,

@@ -1,15 +1,18 @@
-"""How much of a refit's AUROC is fitting noise, and whether MCCP and LR-SP differ without it."""
+"""The paper's refit, which scores a model on the people that it was fitted to, and its honest twin."""
 
 import numpy as np
-import pandas as pd
+from numpy.typing import ArrayLike
 
 from mccprs.arrays import Floats, Integers
 from mccprs.conformal.folds import stratified_splits
+from mccprs.conformal.linear import standardised
 from mccprs.conformal.logistic import fit_logistic, with_intercept
-from mccprs.evaluation.cells import Cell
-from mccprs.evaluation.roc import area_under_curve, auroc, overlapping_auroc_test
-from mccprs.evaluation.selection import evaluable, matched_selections
-from mccprs.evaluation.subsets import operating_points
+from mccprs.evaluation.roc import area_under_curve
+
+
+def refit_design(X: ArrayLike) -> Floats:
+    """An intercept and the standardised predictors, gaps filled."""
+    return with_intercept(standardised(np.asarray(X, dtype=float)))
 
 
 def refit_auroc(design: Floats, y: Integers) -> float:
@@ -38,54 +41,3 @@ def cross_validated_auroc(
         if np.ptp(y[rows]) and len(np.unique(y[held_out])) == 2
     ]
     return float(np.mean(areas)) if areas else np.nan
-
-
-def _lowest_evaluable(cell: Cell, alpha: float) -> dict[str, np.ndarray]:
-    level = dict(operating_points(cell, alpha))["lowest evaluable"]
-    return {
-        name: calls != 0
-        for name, calls in matched_selections(cell.p["published"], cell.score, level).items()
-    }
-
-
-def refit_checks(cell: Cell, alpha: float, permutations: int, seed: int) -> pd.DataFrame:
-    """Each refit AUROC beside its permutation null, its cross-validated value and the out-of-sample one."""
-    rng, everyone, rows = np.random.default_rng(seed), cell.design(), []
-    for method, chosen in (
-        _lowest_evaluable(cell, alpha) | {"Everyone": np.ones(len(cell.y), bool)}
-    ).items():
-        design, subset = everyone[chosen], cell.sample.take(chosen)
-        y = subset.y
-        if not evaluable(y):
-            continue
-        refit = auroc(y, fit_logistic(design, y).scores)
-        null = np.array([refit_auroc(design, rng.permutation(y)) for _ in range(permutations)])
-        rows.append(
-            {"method": method, "n_cases": y.sum(), "n_controls": len(y) - y.sum()}
-            | auroc(y, cell.score[chosen])._asdict()
-            | {f"refit_{name}": value for name, value in refit._asdict().items()}
-            | dict(
-                zip(
-                    ("null", "null_low", "null_high"),
-                    np.quantile(null, [0.5, 0.025, 0.975]),
-                    strict=True,
-                )
-            )
-            | {"p_value": (1 + (null >= refit.auroc).sum()) / (permutations + 1)}
-            | {"cross_validated": cross_validated_auroc(design, y, seed, subset.family)}
-        )
-    return pd.DataFrame(rows)
-
-
-def method_gap(cell: Cell, alpha: float) -> pd.DataFrame:
-    """MCCP minus LR-SP at the lowest evaluable point: AUROC out of sample, after the refit, and cases."""
-    first, second = _lowest_evaluable(cell, alpha).values()
-    if not (evaluable(cell.y[first]) and evaluable(cell.y[second])):
-        return pd.DataFrame()
-    design = cell.design()
-    refits = [refit_auroc(design[chosen], cell.y[chosen]) for chosen in (first, second)]
-    row = overlapping_auroc_test(cell.y, cell.score, first, second)._asdict()
-    row |= {"refit_difference": refits[0] - refits[1]}
-    return pd.DataFrame(
-        [row | {"cases_mccp": cell.y[first].sum(), "cases_tails": cell.y[second].sum()}]
-    )

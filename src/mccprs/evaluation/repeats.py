@@ -7,9 +7,7 @@ import pandas as pd
 from scipy.special import ndtri
 
 from mccprs.arrays import Booleans, Floats
-from mccprs.conformal.sets import prediction_sets, single_label
-from mccprs.evaluation.cells import Cell
-from mccprs.evaluation.local_rules import local_sets
+from mccprs.conformal.sets import single_label
 from mccprs.evaluation.roc import Z
 
 MEASURES = ["error_cases", "error_controls", "coverage"]
@@ -56,29 +54,3 @@ def exceeds(summary: pd.DataFrame, alpha: float) -> pd.Series:
     z = ndtri(1 - 0.05 / (2 * max(len(summary), 1)))
     over = [summary[name] - z * summary[f"{name}_se"] > alpha for name in MEASURES[:2]]
     return over[0] | over[1]
-
-
-def repeated_splits(cell: Cell, alpha: float, repeats: int, seed: int) -> pd.DataFrame:
-    """Calibrate on a random half of the families of a test population, and measure on the other half."""
-    if cell.train == cell.test:
-        return pd.DataFrame()
-    family = (
-        np.arange(len(cell.y))
-        if cell.sample.family is None
-        else pd.factorize(cell.sample.family)[0]
-    )
-    fixed = {name: prediction_sets(p, alpha) for name, p in cell.p.items() if name != "local"}
-    rng, rows = np.random.default_rng(seed), []
-    for _ in range(repeats):
-        turn = rng.permutation(family.max() + 1)[family]
-        calibrate, test = np.flatnonzero(turn % 2 == 0), np.flatnonzero(turn % 2 == 1)
-        calibrate = calibrate[np.argsort(turn[calibrate])]
-        sets = {name: every[test] for name, every in fixed.items()}
-        sets |= local_sets(cell.score[calibrate], cell.y[calibrate], cell.score[test], alpha)
-        rows += [
-            {"method": name, **performance(one, cell.y[test].astype(float))}
-            for name, one in sets.items()
-        ]
-    return summarise(pd.DataFrame(rows), ["method"]).assign(
-        n_cases=cell.y.sum(), n_controls=(1 - cell.y).sum()
-    )

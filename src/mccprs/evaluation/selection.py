@@ -4,8 +4,10 @@ import numpy as np
 
 from mccprs.arrays import Floats, Integers
 from mccprs.conformal.sets import prediction_sets
+from mccprs.evaluation.validity import count_calls
 
 FEWEST_OF_EACH_CLASS = 10
+HIGHEST_ALPHA = 0.40
 
 
 def conformal_selection(p: Floats, alpha: float) -> Integers:
@@ -18,6 +20,15 @@ def symmetric_tails(scores: Floats, n_selected: int) -> Integers:
 
     Equal scores are treated alike, so a tie at a cut goes wholly in or out, whichever is nearer.
 
+    Parameters
+    ----------
+    scores
+        (n,) scores. The top tail gets +1 and the bottom -1.
+    n_selected
+        How many people to select in all.
+
+    Examples
+    --------
     >>> symmetric_tails(np.array([0.1, 0.9, 0.5, 0.4, 0.6]), 2)
     array([-1,  1,  0,  0,  0])
     """
@@ -43,3 +54,21 @@ def matched_selections(p: Floats, scores: Floats, alpha: float) -> dict[str, Int
 def evaluable(y: Integers) -> bool:
     """The paper's rule: a subset needs ten cases and ten controls."""
     return bool(min(y.sum(), len(y) - y.sum()) >= FEWEST_OF_EACH_CLASS)
+
+
+def operating_points(p: Floats, scores: Floats, y: Integers, alpha: float) -> dict[str, float]:
+    """The nominal alpha; the first from there up that both methods can evaluate; that of most coverage."""
+    steps = np.arange(1, round(HIGHEST_ALPHA * 1000) + 1) / 1000
+    grid = np.concatenate([[alpha], steps[steps > alpha]])
+    by_class = [count_calls(p[y == label], grid) for label in (0, 1)]
+    controls, cases = (counts["case"] + counts["control"] for counts in by_class)
+    usable = (
+        float(level)
+        for level in grid[np.minimum(controls, cases) >= FEWEST_OF_EACH_CLASS]
+        if evaluable(y[matched_selections(p, scores, level)["LR-SP"] != 0])
+    )
+    return {
+        "nominal": alpha,
+        "lowest evaluable": next(usable, alpha),
+        "high coverage": float(grid[(controls + cases).argmax()]),
+    }

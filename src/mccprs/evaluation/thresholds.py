@@ -4,8 +4,11 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from mccprs.arrays import Booleans, Floats, Integers
+from mccprs.conformal.families import family_codes
+from mccprs.conformal.pvalues import case_mask
+from mccprs.evaluation.relatives import design_effect
 from mccprs.evaluation.roc import by_class
-from mccprs.evaluation.validity import exact_interval
+from mccprs.evaluation.validity import exact_interval, share
 
 METRICS = ("ppv", "npv", "recall", "specificity")
 
@@ -39,6 +42,24 @@ def _with_intervals(observed: Floats, resampled: Floats) -> dict[str, float]:
             f"{name}_low": float(ends[0]),
             f"{name}_high": float(ends[1]),
         }
+    return result
+
+
+def _for_relatives(
+    result: dict[str, float], y: ArrayLike, positive: Booleans, family: ArrayLike | None
+) -> dict[str, float]:
+    """Stretch each interval by its design effect, and at least to the exact one of the effective sample."""
+    if family is None:
+        return result
+    is_case, codes = case_mask(y), family_codes(family)
+    for name, rows in zip(METRICS, (positive, ~positive, is_case, ~is_case), strict=True):
+        right = (positive == is_case)[rows]
+        effect = float(design_effect(right, codes[rows]))
+        exact = share(name, right.sum(), len(right), effect)
+        for end, widest in ((f"{name}_low", min), (f"{name}_high", max)):
+            stretched = result[name] + (result[end] - result[name]) * effect**0.5
+            result[end] = float(np.clip(widest(stretched, float(exact[end])), 0, 1))
+        result[f"{name}_design_effect"] = effect
     return result
 
 
@@ -78,7 +99,11 @@ def _resampled_best_cuts(
 
 
 def youden_metrics(
-    y: ArrayLike, scores: ArrayLike, n_bootstrap: int = 2000, seed: int = 0
+    y: ArrayLike,
+    scores: ArrayLike,
+    n_bootstrap: int = 2000,
+    seed: int = 0,
+    family: ArrayLike | None = None,
 ) -> dict[str, float]:
     """The threshold that maximises recall + specificity, and the rates at it.
 
@@ -86,6 +111,17 @@ def youden_metrics(
     keeps the class sizes and finds its own threshold, as pROC does. The threshold has seen these
     outcomes, so the rates are optimistic.
 
+    Parameters
+    ----------
+    y, scores
+        (n,) outcomes and scores.
+    n_bootstrap, seed
+        The number of resamples, and their seed.
+    family
+        A label shared by relatives, so that the interval counts families and not people.
+
+    Examples
+    --------
     >>> result = youden_metrics([0, 0, 0, 1, 1], [1, 2, 4, 3, 5], n_bootstrap=0)
     >>> result["threshold"], result["recall"]
     (2.5, 1.0)
@@ -107,14 +143,22 @@ def youden_metrics(
         )
         draws.append(_fractions(*cuts, *sizes))
     observed = _fractions(hits_at[best], alarms_at[best], *sizes)
+    # Between adjacent floats the midpoint can round down to a score that must stay negative.
+    threshold = float(max((cases[first[-best]] + under) / 2, np.nextafter(under, np.inf)))
+    rates = _with_intervals(observed, np.dstack(draws))
+    positive = np.asarray(scores, dtype=float) >= threshold
     return {
-        "threshold": float((cases[first[-best]] + under) / 2),
-        **_with_intervals(observed, np.dstack(draws)),
+        "threshold": threshold if under > -np.inf else -np.inf,
+        **_for_relatives(rates, y, positive, family),
     }
 
 
 def call_metrics(
-    y: ArrayLike, called_case: Booleans, n_bootstrap: int = 2000, seed: int = 0
+    y: ArrayLike,
+    called_case: Booleans,
+    n_bootstrap: int = 2000,
+    seed: int = 0,
+    family: ArrayLike | None = None,
 ) -> dict[str, float]:
     """The same rates for calls that were made without seeing these outcomes."""
     cases, controls = by_class(y, called_case)
@@ -122,6 +166,7 @@ def call_metrics(
     hits, alarms = (
         rng.binomial(len(group), group.mean(), n_bootstrap) for group in (cases, controls)
     )
-    return _with_intervals(
+    rates = _with_intervals(
         _fractions(cases.sum(), controls.sum(), *sizes), _fractions(hits, alarms, *sizes)
     )
+    return _for_relatives(rates, y, np.asarray(called_case, dtype=bool), family)

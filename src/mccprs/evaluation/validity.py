@@ -5,24 +5,33 @@ import pandas as pd
 from numpy.typing import ArrayLike
 from scipy.special import betaincinv
 
-from mccprs.arrays import Floats, Integers
+from mccprs.arrays import Booleans, Floats, Integers
+from mccprs.conformal.families import family_codes
 from mccprs.conformal.planning import error_quantile, excluded_ranks
 from mccprs.conformal.pvalues import case_mask
-from mccprs.conformal.sets import CALLS, ROUNDING
+from mccprs.conformal.sets import CALLS, ROUNDING, prediction_sets, single_label
+from mccprs.evaluation.relatives import design_effect
+
+BINOMIAL, NEW_PEOPLE = "Clopper-Pearson", "range on new people"
 
 
 def exact_interval(count: ArrayLike, n: ArrayLike) -> tuple[Floats, Floats]:
     """The 95% Clopper-Pearson interval for a share."""
     k, total = np.asarray(count, dtype=float), np.asarray(n, dtype=float)
-    low = np.where(k > 0, betaincinv(k, total - k + 1, 0.025), 0.0)
-    return low, np.where(k < total, betaincinv(k + 1, total - k, 0.975), 1.0)
+    low = np.where(k == 0, 0.0, betaincinv(k, total - k + 1, 0.025))
+    return low, np.where(k == total, 1.0, betaincinv(k + 1, total - k, 0.975))
 
 
-def share(name: str, count: ArrayLike, n: ArrayLike) -> dict[str, Floats]:
-    """A share and its exact interval, as the columns `name`, `name_low` and `name_high`."""
+def share(name: str, count: ArrayLike, n: ArrayLike, effect: ArrayLike = 1) -> dict[str, Floats]:
+    """A share and its exact interval, as the columns `name`, `name_low` and `name_high`.
+
+    Among relatives, the interval is that of a sample smaller by their design `effect` (Korn and Graubard).
+    """
     with np.errstate(invalid="ignore", divide="ignore"):
         value = np.asarray(count) / np.asarray(n)
-    low, high = exact_interval(count, n)
+    low, high = exact_interval(
+        np.asarray(count) / np.asarray(effect), np.asarray(n) / np.asarray(effect)
+    )
     return {name: value, f"{name}_low": low, f"{name}_high": high}
 
 
@@ -41,9 +50,35 @@ def count_calls(p: Floats, alphas: Floats) -> dict[str, Integers]:
     return dict(zip(CALLS, counts, strict=True))
 
 
-def validity_table(p: Floats, y: ArrayLike, alphas: ArrayLike) -> pd.DataFrame:
+def _design_effects(
+    p: Floats, is_case: Booleans, levels: Floats, family: Integers
+) -> dict[str, Floats]:
+    sets = prediction_sets(p, levels)
+    missed = ~np.where(is_case[:, None], sets[:, 1], sets[:, 0])
+    return {
+        "error_cases": design_effect(missed[is_case], family[is_case]),
+        "error_controls": design_effect(missed[~is_case], family[~is_case]),
+        "miscoverage": design_effect(missed, family),
+        "coverage": design_effect(single_label(sets), family),
+    }
+
+
+def validity_table(
+    p: Floats, y: ArrayLike, alphas: ArrayLike, family: ArrayLike | None = None
+) -> pd.DataFrame:
     """One row for each alpha, with the count of each call in each class and the rates that follow.
 
+    Parameters
+    ----------
+    p, y
+        (n, 2) p-values for control and for case, and (n,) outcomes.
+    alphas
+        A level, or a list of them.
+    family
+        A label shared by relatives, so that the interval counts families and not people.
+
+    Examples
+    --------
     >>> p = np.array([[0.9, 0.01], [0.5, 0.5], [0.6, 0.02], [0.01, 0.7]])
     >>> validity_table(p, [0, 0, 1, 1], 0.05)[["error_cases", "error_controls", "coverage"]]
        error_cases  error_controls  coverage
@@ -54,42 +89,47 @@ def validity_table(p: Floats, y: ArrayLike, alphas: ArrayLike) -> pd.DataFrame:
     n_cases, n_controls, n = int(is_case.sum()), int((~is_case).sum()), len(is_case)
     missed_cases = cases["control"] + cases["unpredictable"]
     missed_controls = controls["case"] + controls["unpredictable"]
+    missed = missed_cases + missed_controls
+    single = cases["case"] + cases["control"] + controls["case"] + controls["control"]
+    effects = {} if family is None else _design_effects(p, is_case, levels, family_codes(family))
+
+    def rate(name: str, count: Integers, total: int) -> dict[str, Floats]:
+        return share(name, count, total, effects.get(name, 1))
+
     return pd.DataFrame(
         {
             "alpha": levels,
             "n_cases": n_cases,
             "n_controls": n_controls,
-            "interval": "Clopper-Pearson",
-            **share("error_cases", missed_cases, n_cases),
-            **share("error_controls", missed_controls, n_controls),
-            **share("miscoverage", missed_cases + missed_controls, n),
-            "validity_gap": (missed_cases + missed_controls) / n - levels,
-            **share(
-                "coverage",
-                cases["case"] + cases["control"] + controls["case"] + controls["control"],
-                n,
-            ),
+            "interval": BINOMIAL,
+            **rate("error_cases", missed_cases, n_cases),
+            **rate("error_controls", missed_controls, n_controls),
+            **rate("miscoverage", missed, n),
+            "validity_gap": missed / n - levels,
+            **rate("coverage", single, n),
             **{f"cases_called_{call}": count for call, count in cases.items()},
             **{f"controls_called_{call}": count for call, count in controls.items()},
+            **{f"{name}_design_effect": effect for name, effect in effects.items()},
         }
     )
 
 
-def with_new_people_range(table: pd.DataFrame) -> pd.DataFrame:
-    """Replace the error intervals of a cross-fitted table by where the error on new people would lie.
+def with_intervals(table: pd.DataFrame) -> pd.DataFrame:
+    """In rows whose `interval` is NEW_PEOPLE, give the range in which the error on new people would lie.
 
     Cross-fitted error is near alpha by construction, so a binomial interval round it would mean nothing.
     """
     ends = {}
-    for end, q, widen in (("low", 0.025, np.minimum), ("high", 0.975, np.maximum)):
+    for end, q, widen in (("low", 0.025, np.fmin), ("high", 0.975, np.fmax)):
         errors = 0
         for name in ("cases", "controls"):
-            n = table[f"n_{name}"]
-            quantile = error_quantile(n, excluded_ranks(n, table["alpha"]), q)
+            n, effect = table[f"n_{name}"], table.get(f"error_{name}_design_effect", 1)
+            quantile = error_quantile(n, excluded_ranks(n.fillna(0), table["alpha"]), q, effect)
             ends[f"error_{name}_{end}"] = widen(quantile, table[f"error_{name}"])
             errors += n * ends[f"error_{name}_{end}"]
         ends[f"miscoverage_{end}"] = errors / (table["n_cases"] + table["n_controls"])
-    return table.assign(**ends, interval="range on new people")
+    ranged = table["interval"] == NEW_PEOPLE
+    return table.assign(**{name: table[name].mask(ranged, ends[name]) for name in ends})
 
 
 def brier_score(y: ArrayLike, probability: Floats) -> float:

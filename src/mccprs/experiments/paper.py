@@ -10,8 +10,8 @@ from mccprs._runtime.locations import MANIFEST
 from mccprs.cohorts.cohort import Sample
 from mccprs.cohorts.parameters import Parameters
 from mccprs.conformal.elastic_net import ElasticNetLogistic
-from mccprs.evaluation.cells import fit_model
 from mccprs.evaluation.selection import conformal_selection, symmetric_tails
+from mccprs.evaluation.study.predictions import fit_model
 
 
 def published_values(topic: str) -> pd.DataFrame:

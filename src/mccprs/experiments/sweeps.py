@@ -9,28 +9,27 @@ import pandas as pd
 
 from mccprs._runtime.cache import file_digest
 from mccprs._runtime.parallel import run_jobs
-from mccprs.cohorts.cohort import load_cohort
+from mccprs.cohorts.cohort import Sample, load_cohort
 from mccprs.cohorts.study import Study
+from mccprs.conformal.classifier import MCCPClassifier
 from mccprs.errors import InputError
-from mccprs.evaluation.analysis import Analysis, stack
-from mccprs.evaluation.cells import Cell, fit_model
-from mccprs.evaluation.optimism import method_gap, refit_auroc
+from mccprs.evaluation.optimism import refit_auroc, refit_design
 from mccprs.evaluation.roc import area_under_curve
 from mccprs.evaluation.selection import evaluable
+from mccprs.evaluation.study.plan import KEYS, Plan
+from mccprs.evaluation.study.predictions import fit_model, stack
+from mccprs.evaluation.study.refits import method_gap
 from mccprs.evaluation.validity import validity_table
 
 
 def headline_figures(study: Study) -> pd.DataFrame:
     """The published method wherever the population changes: AUROC, coverage, error and the gap to LR-SP."""
-    tables = []
-    for train, outcome, source, tests, parameters in Analysis(load_cohort(study)).jobs:
-        model = fit_model(source, parameters)
-        for test, sample in tests.items():
-            if test != train:
-                scores = model.fold_scores(sample.X.to_numpy())
-                p = {"published": model.p_from_scores(scores)}
-                cell = Cell(train, test, outcome, sample, scores.mean(axis=0), p)
-                tables.append((cell.key, _figures(cell, study.alpha)))
+    cohort, tables = load_cohort(study), []
+    for (train, outcome), tests in Plan(cohort).models.items():
+        model = fit_model(cohort.labelled(train, outcome), study)
+        for test in (test for test in tests if test != train):
+            figures = _figures(model, cohort.unrelated(test, outcome, to=train), study.alpha)
+            tables.append((dict(zip(KEYS, (train, test, outcome), strict=True)), figures))
     if not tables:
         raise InputError(
             "A sweep needs a test population that is not also the training population."
@@ -38,12 +37,14 @@ def headline_figures(study: Study) -> pd.DataFrame:
     return stack(tables)
 
 
-def _figures(cell: Cell, alpha: float) -> pd.DataFrame:
+def _figures(model: MCCPClassifier, sample: Sample, alpha: float) -> pd.DataFrame:
+    scores, y = model.fold_scores(sample.X.to_numpy()), sample.y
+    p, score = model.calibrator_.p_values(scores), scores.mean(axis=0)
     return (
-        validity_table(cell.p["published"], cell.y, alpha)
-        .assign(auroc=area_under_curve(cell.y, cell.score))
-        .assign(refit_auroc=refit_auroc(cell.design(), cell.y) if evaluable(cell.y) else np.nan)
-        .join(method_gap(cell, alpha))
+        validity_table(p, y, alpha, sample.family)
+        .assign(auroc=area_under_curve(y, score))
+        .assign(refit_auroc=refit_auroc(refit_design(sample.X), y) if evaluable(y) else np.nan)
+        .join(method_gap(p, score, sample, alpha))
     )
 
 

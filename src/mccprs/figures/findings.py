@@ -3,8 +3,8 @@
 import pandas as pd
 
 from mccprs.book.page import Page
-from mccprs.evaluation.cells import KEYS
 from mccprs.evaluation.repeats import MEASURES, exceeds
+from mccprs.evaluation.study.plan import KEYS
 from mccprs.figures import results
 from mccprs.figures.style import label, with_comparison
 

@@ -5,8 +5,8 @@ import seaborn as sns
 from matplotlib.figure import Figure
 
 from mccprs.arrays import Floats, Integers
-from mccprs.evaluation.cells import KEYS
 from mccprs.evaluation.repeats import MEASURES
+from mccprs.evaluation.study.plan import KEYS
 from mccprs.figures import plots
 from mccprs.figures.style import COLOURS, GREY
 
@@ -107,18 +107,18 @@ def error_and_coverage(
     return figure
 
 
-def density_panels(densities: pd.DataFrame, panel: plots.Columns = "variable") -> Figure | None:
-    if densities.empty:
-        return None
+def histogram_panels(histograms: pd.DataFrame, panel: plots.Columns = "variable") -> Figure | None:
+    """The table `distributions`, as a line through the middle of each bin."""
     return plots.curves(
-        densities,
-        "value",
-        "density",
+        histograms,
+        "middle",
+        "share",
         hue="group",
         panel=panel,
         share=False,
+        percent="y",
         xlabel="Value",
-        ylabel="Density",
+        ylabel="Share of the group",
     )
 
 

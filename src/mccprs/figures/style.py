@@ -5,16 +5,15 @@ from typing import Any
 
 import pandas as pd
 
+from mccprs.evaluation.study.methods import METHODS
+
 GREY = "#6b6b6b"
 
 # Okabe and Ito's and Paul Tol's colour-blind-safe colours.
 COLOURS: dict[Any, str] = {
+    **{name: method.colour for name, method in METHODS.items()},
     "MCCP": "#0072B2",
     "LR-SP": "#E69F00",
-    "published": "#0072B2",
-    "recentred": "#CC79A7",
-    "weighted": "#999933",
-    "local": "#009E73",
     "MCCP, local": "#009E73",
     "PC-adjusted": "#882255",
     "oracle": "#222222",

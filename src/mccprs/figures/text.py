@@ -38,7 +38,7 @@ class Filler(Formatter):
         if pd.api.types.is_list_like(value):
             return self.escape(in_words(value))
         if pd.isna(value):
-            return "(masked or not available)"
+            return "(withheld or not available)"
         if spec == "p":
             return "<0.001" if value < 0.001 else f"{value:.3f}" if value < 0.1 else f"{value:.2f}"
         # "z" turns a value that rounds to minus zero into zero.

@@ -11,29 +11,42 @@ from mccprs.conformal.logistic import fit_logistic, with_intercept
 from mccprs.conformal.pvalues import case_mask
 from mccprs.conformal.risk import prevalence_offset
 from mccprs.errors import InputError
-from mccprs.evaluation.analysis import Analysis, stack
-from mccprs.evaluation.disclosure import hide
+from mccprs.evaluation.relatives import clustered_variance
 from mccprs.evaluation.roc import Z
+from mccprs.evaluation.study.disclosure import Table
+from mccprs.evaluation.study.predictions import stack
+from mccprs.evaluation.study.run import Run
 
 MIXED = "All together"
 
 
 def risk_difference(
-    y: ArrayLike, high: ArrayLike, weights: ArrayLike | None = None
+    y: ArrayLike, high: ArrayLike, weights: ArrayLike | None = None, family: ArrayLike | None = None
 ) -> dict[str, float]:
     """Risk with a high score minus risk with a low one. The interval takes the weights as known.
 
+    Parameters
+    ----------
+    y, high
+        (n,) outcomes, and whether each person's score is high.
+    weights
+        How many people each one stands for.
+    family
+        A label shared by relatives, so that the interval counts families and not people.
+
+    Examples
+    --------
     >>> risk_difference([1, 0, 0, 0], [1, 1, 0, 0])["difference"]
     0.5
     """
     is_case, is_high = case_mask(y), case_mask(high)
     w = np.ones(len(is_case)) if weights is None else np.asarray(weights, dtype=float)
-    risks, variance = [], 0.0
-    for rows in (is_high, ~is_high):
+    risks, influence = [], np.zeros(len(w))
+    for sign, rows in ((1, is_high), (-1, ~is_high)):
         shares = w[rows] / w[rows].sum()
         risks.append(float(shares @ is_case[rows]) if rows.any() else np.nan)
-        variance += float(((shares * (is_case[rows] - risks[-1])) ** 2).sum())
-    difference, margin = risks[0] - risks[1], Z * variance**0.5
+        influence[rows] = sign * shares * (is_case[rows] - risks[-1])
+    difference, margin = risks[0] - risks[1], Z * clustered_variance(influence, family) ** 0.5
     return {
         "risk_if_high": risks[0],
         "risk_if_low": risks[1],
@@ -48,13 +61,24 @@ def risk_differences(people: pd.DataFrame, weights: ArrayLike | None = None) -> 
     people = people.assign(weight=1.0 if weights is None else weights)
     groups = [(MIXED, people), *people.groupby("population", sort=False)]
     return pd.DataFrame(
-        {"population": name, **risk_difference(rows["y"], rows["high"], rows["weight"])}
+        {
+            "population": name,
+            **risk_difference(rows["y"], rows["high"], rows["weight"], rows.get("family")),
+        }
         for name, rows in groups
     )
 
 
 def participation_weights(measured: ArrayLike, took_part: ArrayLike) -> Floats:
-    """One over each participant's fitted chance of taking part. `measured` covers everyone invited."""
+    """One over each participant's fitted chance of taking part.
+
+    Parameters
+    ----------
+    measured
+        (n, k) what is known about everyone invited.
+    took_part
+        (n,) whether each of them took part.
+    """
     joined = case_mask(took_part)
     if joined.all() or not joined.any():
         raise InputError("A participation model needs people who took part and people who did not.")
@@ -79,38 +103,81 @@ def weight_diagnostics(weights: ArrayLike) -> dict[str, float]:
 def shift_prevalence(risk: ArrayLike, sample: float, target: float) -> Floats:
     """Risks moved from the sample's prevalence to the target's. Their order does not change.
 
+    Parameters
+    ----------
+    risk
+        Predicted probabilities.
+    sample, target
+        The share of cases where they were fitted, and where they will be used.
+
+    Examples
+    --------
     >>> shift_prevalence([0.275], sample=0.275, target=0.10).round(6)
     array([0.1])
     """
     return expit(logit(risk) + prevalence_offset(sample, target))
 
 
-def diagnostic_sequence(
-    analysis: Analysis, participation: float
-) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """Risk differences for the top fifth of the first model's scores, and diagnostics of assumed weights.
+def _top_fifth(run: Run, participation: float = 2.0) -> pd.DataFrame:
+    """Risk differences for the top fifth of the first model's scores, as observed and under a what-if.
 
-    The weights suppose that cases in the top fifth were `participation` times as likely to take part as
-    anyone else. A population with a count under the study's `min_count` is masked, and so is the total.
+    The weights suppose that cases in the top fifth were `participation` times as likely to take part.
     """
     if not 0 < participation < np.inf:
         raise InputError(f"participation must be above 0, not {participation}.")
-    cells = analysis.first_cells
-    differences, diagnostics = [], []
-    for outcome in dict.fromkeys(cell.outcome for cell in cells):
-        people = stack(
-            ({"population": cell.test}, pd.DataFrame({"y": cell.y, "score": cell.score}))
-            for cell in cells
-            if cell.outcome == outcome
+    everyone = run.predictions.query("method == 'published' and train == @run.plan.keys[0][0]")
+    tables = []
+    for outcome, rows in everyone.groupby("outcome", sort=False):
+        people = rows[["y"]].assign(
+            population=rows["test"].astype(str),
+            high=rows["score"] > rows["score"].quantile(0.8),
+            family=rows["family"].where(rows["family"] >= 0),
         )
-        people["high"] = people["score"] > people["score"].quantile(0.8)
         weights = np.where(people["high"] & (people["y"] == 1), 1 / participation, 1)
-        counts = people.value_counts(["population", "high", "y"])
-        small = {key[0] for key in counts.index[counts < analysis.study.min_count]}
-        for name, used in {"As observed": None, "Weighted": weights}.items():
-            table = risk_differences(people, used)
-            masked = table["population"].isin([*small, MIXED] if small else [])
-            table = hide(table, masked, ["risk_if_high", "risk_if_low", "difference"])
-            differences.append(({"outcome": outcome, "weighting": name}, table))
-        diagnostics.append({"outcome": outcome, **weight_diagnostics(weights)})
-    return stack(differences), pd.DataFrame(diagnostics).round(2)
+        counts = people.value_counts(["population", "high", "y"]).groupby("population").min()
+        for name, used in {"As observed": np.ones(len(people)), "Weighted": weights}.items():
+            table = risk_differences(people, used).assign(**weight_diagnostics(used))
+            table["_fewest"] = table["population"].map(counts).fillna(counts.min())
+            tables.append(({"outcome": outcome, "weighting": name}, table))
+    return stack(tables)
+
+
+def _prevalences(run: Run) -> pd.DataFrame:
+    return pd.DataFrame(
+        one.key
+        | {"n_training": one.training_sizes.sum(), "n_test": len(one.sample.y)}
+        | {"source": one.training_sizes[1] / one.training_sizes.sum()}
+        | {
+            "sample": one.sample.y.mean(),
+            "stated": one.study.true_prevalence(one.test, one.outcome),
+        }
+        | {"known": one.prevalence is None or not np.isnan(one.prevalence)}
+        for _, one in run.comparisons(run.plan.first_keys)
+    ).pipe(_with_offsets)
+
+
+def _with_offsets(table: pd.DataFrame) -> pd.DataFrame:
+    target = table["stated"].astype(float).fillna(table["sample"]).where(table["known"])
+    return table.assign(target=target, offset=logit(target) - logit(table["source"]))
+
+
+RISK_DIFFERENCES = Table(
+    _top_fifth,
+    labels=("weighting", "population"),
+    statistics=(
+        "risk_if_high",
+        "risk_if_low",
+        "difference",
+        "effective_share",
+        "largest",
+        "top_share",
+    ),
+    rests_on=("_fewest",),
+)
+PREVALENCE_OFFSETS = Table(
+    _prevalences,
+    labels=("stated", "known"),
+    counts=("n_training", "n_test"),
+    rates={"source": "n_training", "sample": "n_test"},
+    derive=_with_offsets,
+)

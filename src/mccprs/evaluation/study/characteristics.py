@@ -4,11 +4,9 @@ import numpy as np
 import pandas as pd
 from scipy import stats
 
-from mccprs.cohorts.cohort import Cohort
-
-
-def is_binary(values: pd.Series) -> bool:
-    return bool(values.dropna().isin([0, 1]).all())
+from mccprs.evaluation.downsampling import is_binary
+from mccprs.evaluation.relatives import one_of_each
+from mccprs.evaluation.study.run import Run
 
 
 def _difference_between(groups: list[pd.Series], binary: bool) -> float:
@@ -22,19 +20,25 @@ def _difference_between(groups: list[pd.Series], binary: bool) -> float:
     return float(stats.kruskal(*groups).pvalue)
 
 
-def characteristics(cohort: Cohort) -> pd.DataFrame:
-    """Mean and SD, or count, of each variable in each population, with a test across the test populations."""
-    study = cohort.study
+def characteristics(run: Run) -> pd.DataFrame:
+    """Mean and SD, or count, of each variable in each population, with a test across the test populations.
+
+    In the test, one person stands for each family.
+    """
+    cohort, study = run.cohort, run.study
     table = pd.concat([cohort.described, cohort.X, cohort.outcomes], axis="columns")
     table = table.loc[:, ~table.columns.duplicated()]
     roles = dict.fromkeys(study.scores, "score") | dict.fromkeys(study.pcs, "pc")
     roles |= dict.fromkeys(study.outcomes, "outcome")
     members = {name: (cohort.population == name).to_numpy() for name in cohort.populations}
+    tested = np.isin(np.arange(len(table)), one_of_each(cohort.family, len(table)))
     rows = []
     for variable, values in table.items():
         binary = is_binary(values)
         groups = {name: values[rows].dropna() for name, rows in members.items()}
-        p_value = _difference_between([groups[name] for name in study.test], binary)
+        p_value = _difference_between(
+            [values[members[name] & tested].dropna() for name in study.test], binary
+        )
         rows += [
             {
                 "variable": variable,
@@ -55,28 +59,12 @@ def characteristics(cohort: Cohort) -> pd.DataFrame:
     return pd.DataFrame(rows)
 
 
-def densities(table: pd.DataFrame, group: pd.Series, fewest: int = 50) -> pd.DataFrame:
-    """Smoothed densities of each continuous column in each group of at least `fewest` people.
-
-    A curve stops short of its group's ten lowest and ten highest values, so it shows no individual.
-    """
-    curves = []
-    for variable, values in table.items():
-        for name, members in values.dropna().groupby(group, sort=False):
-            if len(members) < fewest or members.nunique() <= 2:
-                continue
-            ordered = np.sort(members.to_numpy())
-            grid = np.linspace(ordered[10], ordered[-11], 83)[1:-2]
-            # Evenly spaced ranks stand in for a large group, at a fraction of the cost.
-            thinned = ordered[np.linspace(0, len(ordered) - 1, min(len(ordered), 2000)).astype(int)]
-            density = stats.gaussian_kde(thinned)(grid)
-            curves.append(
-                pd.DataFrame(
-                    {"variable": variable, "group": name, "value": grid, "density": density}
-                )
-            )
-    return (
-        pd.concat(curves)
-        if curves
-        else pd.DataFrame(columns=["variable", "group", "value", "density"])
+def from_counts(table: pd.DataFrame) -> pd.DataFrame:
+    """Shares from rounded counts. A test is withheld with any of the groups that it compares."""
+    withheld = table["mean"].isna() & (table["n"] != 0)
+    count = table["count"].mask(withheld)
+    return table.drop(columns="unusual").assign(
+        count=count,
+        mean=table["mean"].mask(table["binary"], count / table["n"]),
+        p_value=table["p_value"].mask(withheld.groupby(table["variable"]).transform("any")),
     )

@@ -19,11 +19,15 @@ from sklearn.impute import SimpleImputer
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
+from mccprs._runtime.parallel import run_jobs
 from mccprs.arrays import Floats
 from mccprs.cohorts.cohort import Sample
-from mccprs.conformal.classifier import decision_values
 from mccprs.conformal.folds import stratified_splits
-from mccprs.evaluation.roc import auroc, paired_auroc_test
+from mccprs.conformal.scorer import decision_values
+from mccprs.evaluation.downsampling import downsample
+from mccprs.evaluation.roc import clustered_auroc, paired_auroc_test
+from mccprs.evaluation.study.predictions import stack
+from mccprs.evaluation.study.run import Run
 
 REFERENCE = "Logistic regression"
 LINEAR = (REFERENCE, "Linear discriminant analysis", "Ridge classifier")
@@ -92,13 +96,38 @@ def cross_validated_scores(
     return np.split(total, np.cumsum([n, *(len(test.y) for test in tests)])[:-1])
 
 
-def ranking(scores: dict[str, Floats], y: Any) -> pd.DataFrame:
+def ranking(scores: dict[str, Floats], sample: Sample) -> pd.DataFrame:
     """Each algorithm's AUROC in one population, and DeLong's test against logistic regression."""
     return pd.DataFrame(
         {
             "algorithm": name,
-            **auroc(y, values)._asdict(),
-            **paired_auroc_test(y, values, scores[REFERENCE])._asdict(),
+            **clustered_auroc(sample.y, values, sample.family)._asdict(),
+            **paired_auroc_test(sample.y, values, scores[REFERENCE], sample.family)._asdict(),
         }
         for name, values in scores.items()
     )
+
+
+def benchmark(run: Run, most_people: int = 5000) -> pd.DataFrame:
+    """Every algorithm's AUROC, trained on at most `most_people` of the first training population."""
+    cohort, seed, train, names = run.cohort, run.study.seed, run.plan.keys[0][0], list(algorithms())
+    samples: dict[str, dict[str, Sample]] = {}
+    for _, test, outcome in run.plan.first_keys:
+        source = cohort.labelled(train, outcome)
+        samples.setdefault(outcome, {train: source.take(downsample(source.y, most_people, seed))})
+        samples[outcome].setdefault(test, cohort.unrelated(test, outcome, to=train))
+    jobs = [
+        (name, source, tests, run.study.folds, seed)
+        for source, *tests in (populations.values() for populations in samples.values())
+        for name in names
+    ]
+    results = iter(
+        run_jobs(cross_validated_scores, jobs, "Sixteen algorithms", [run.key, most_people])
+    )
+    tables = []
+    for outcome, populations in samples.items():
+        scores = {name: next(results) for name in names}
+        for position, (test, sample) in enumerate(populations.items()):
+            table = ranking({name: scores[name][position] for name in names}, sample)
+            tables.append(({"train": train, "test": test, "outcome": outcome}, table))
+    return stack(tables)

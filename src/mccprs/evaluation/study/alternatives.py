@@ -11,19 +11,22 @@ from scipy.special import expit
 from venn_abers import VennAbers
 
 from mccprs._runtime.cache import remember
+from mccprs._runtime.parallel import run_jobs
 from mccprs.arrays import Booleans, Floats, Integers
 from mccprs.cohorts.cohort import Sample
-from mccprs.cohorts.parameters import Parameters
 from mccprs.conformal.elastic_net import ElasticNetLogistic
 from mccprs.conformal.folds import interleaved_folds
 from mccprs.conformal.linear import column_medians
 from mccprs.conformal.risk import RiskCurve
 from mccprs.conformal.sets import prediction_sets, single_label
-from mccprs.evaluation.cells import Cell
 from mccprs.evaluation.decisions import local_risk
 from mccprs.evaluation.roc import area_under_curve
 from mccprs.evaluation.selection import symmetric_tails
-from mccprs.evaluation.validity import brier_score, validity_table, with_new_people_range
+from mccprs.evaluation.study.calls import interval_of
+from mccprs.evaluation.study.plan import KEYS, Comparison
+from mccprs.evaluation.study.predictions import arrays, fit_model, stack
+from mccprs.evaluation.study.run import Run
+from mccprs.evaluation.validity import brier_score, validity_table, with_intervals
 
 
 def venn_abers(scores: Floats, y: Integers, new: Floats) -> tuple[Floats, Floats]:
@@ -57,26 +60,33 @@ def _best_raw_score(source: Sample, test: Sample, names: Sequence[str]) -> Float
 
 
 def compare_alternatives(
-    cell: Cell, source: Sample, scores: Sequence[str], parameters: Parameters
+    people: pd.DataFrame, comparison: Comparison, source: Sample
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
     """One table for methods that give sets, and one for methods that give probabilities.
 
-    The split methods fit on two thirds of `source` and calibrate on the rest. If the test population
-    is the training population, half of it is set aside to test on.
+    Every method has all of `source`: the split ones fit on two thirds and calibrate on the rest. If
+    the test population is the training population, half of it is set aside to test on.
     """
-    alpha, seed = parameters.alpha, parameters.seed
-    if cell.train == cell.test:
+    study, test = comparison.study, comparison.sample
+    alpha, seed = study.alpha, study.seed
+    (p, _, score), local_p = arrays(people), arrays(people, "local")[0]
+    if comparison.cross_fitted:
         aside = interleaved_folds(source.y, source.family, seed, 2)[0]
-        cell, source = cell.take(aside), source.take(~aside)
+        test, source = source.take(aside), source.take(~aside)
+        model = remember(
+            [source, study.model_dump(exclude={"alpha"})], lambda: fit_model(source, study)
+        )
+        p = local_p = model.predict_p(test.X.to_numpy())
+        score = model.mean_score(test.X.to_numpy())
     third = interleaved_folds(source.y, source.family, seed, 3)[0]
-    if any(len(np.unique(y)) < 2 for y in (source.y[third], source.y[~third], cell.y)):
+    if any(len(np.unique(y)) < 2 for y in (source.y[third], source.y[~third], test.y)):
         return pd.DataFrame(), pd.DataFrame()
-    X, X_test, y = source.X.to_numpy(), cell.sample.X.to_numpy(), source.y[third]
+    X, X_test, y = source.X.to_numpy(), test.X.to_numpy(), source.y[third]
     # Unweighted, so that its output is a probability; the penalty is scaled to the smaller gradients.
-    penalty = parameters.penalty
+    penalty = study.penalty
     penalty = penalty if penalty == "cv" else penalty * 2 * source.y.mean() * (1 - source.y.mean())
     unfitted, rest = (
-        ElasticNetLogistic(penalty, parameters.l1_ratio, balanced=False),
+        ElasticNetLogistic(penalty, study.l1_ratio, balanced=False),
         (X[~third], source.y[~third]),
     )
     base = remember([unfitted, rest], lambda: unfitted.fit(*rest))
@@ -84,12 +94,12 @@ def compare_alternatives(
         np.where(np.isnan(part), base.fill_, part) for part in (X_test, X[third])
     )
 
-    own = prediction_sets(cell.p["published"], alpha)
+    own = prediction_sets(p, alpha)
     mondrian = WrapClassifier(base)
     mondrian.calibrate(X_calibrate, y, class_cond=True)
-    sets = {
+    found = {
         "MCCP": own,
-        "MCCP, local": prediction_sets(cell.p["local"], alpha),
+        "MCCP, local": prediction_sets(local_p, alpha),
         "Split Mondrian (crepes)": prediction_sets(
             mondrian.predict_p(X_test, smoothing=False), alpha
         ),
@@ -98,41 +108,65 @@ def compare_alternatives(
         marginal = SplitConformalClassifier(base, confidence_level=1 - alpha).conformalize(
             X_calibrate, y
         )
-        sets["Marginal (MAPIE)"] = marginal.predict_set(X_test)[1][:, :, 0]
-    sets["LR-SP"] = _tail_sets(cell.score, own)
-    if scores:
-        sets["Raw-score tails"] = _tail_sets(_best_raw_score(source, cell.sample, scores), own)
+        found["Marginal (MAPIE)"] = marginal.predict_set(X_test)[1][:, :, 0]
+    found["LR-SP"] = _tail_sets(score, own)
+    if study.scores:
+        found["Raw-score tails"] = _tail_sets(_best_raw_score(source, test, study.scores), own)
     # Membership as 0 or 1 serves as a p-value at any level between them.
-    tables = []
-    for name, one in sets.items():
-        table = validity_table(one * 1.0, cell.y, alpha).assign(method=name)
-        cross_fitted = name == "MCCP, local" and cell.train != cell.test
-        tables.append(with_new_people_range(table) if cross_fitted else table)
-    return pd.concat(tables), _probabilities(
-        cell, base.decision_function(X_calibrate), y, base.decision_function(X_test), seed
-    )
+    tables = {
+        name: validity_table(one * 1.0, test.y, alpha, test.family) for name, one in found.items()
+    }
+    tables["MCCP, local"]["interval"] = interval_of("local", comparison)
+    held_out, new = base.decision_function(X_calibrate), base.decision_function(X_test)
+    errors = with_intervals(stack(({"method": name}, table) for name, table in tables.items()))
+    return errors, _probabilities(test, score, held_out, y, new, seed)
 
 
 def _probabilities(
-    cell: Cell, held_out: Floats, y: Integers, new: Floats, seed: int
+    test: Sample, score: Floats, held_out: Floats, y: Integers, new: Floats, seed: int
 ) -> pd.DataFrame:
-    local = np.empty((2, len(cell.y)))
-    for fold in interleaved_folds(cell.y, cell.sample.family, seed):
-        local[:, fold] = venn_abers(cell.score[~fold], cell.y[~fold], cell.score[fold])
+    local = np.empty((2, len(test.y)))
+    for fold in interleaved_folds(test.y, test.family, seed):
+        local[:, fold] = venn_abers(score[~fold], test.y[~fold], score[fold])
     no_width = np.full(1, np.nan)
     methods = {
-        "Class-weighted output": (expit(cell.score), no_width),
-        "Platt, training population": (expit(RiskCurve.fit(held_out, y).log_odds(new)), no_width),
+        "Class-weighted output": (expit(score), no_width),
+        "Platt, training population": (RiskCurve.fit(held_out, y).risk(new), no_width),
         "Venn-Abers, training population": venn_abers(held_out, y, new),
-        "Platt, local": (local_risk(cell, seed), no_width),
+        "Platt, local": (local_risk(score, test.y, test.family, seed), no_width),
         "Venn-Abers, local": tuple(local),
     }
     return pd.DataFrame(
         {
             "method": name,
-            "brier": brier_score(cell.y, risk),
+            "brier": brier_score(test.y, risk),
             "mean_risk": risk.mean(),
             "width": width.mean(),
         }
         for name, (risk, width) in methods.items()
-    ).assign(observed=cell.y.mean(), n_cases=cell.y.sum(), n_controls=(1 - cell.y).sum())
+    ).assign(observed=test.y.mean(), n_cases=test.y.sum(), n_controls=(1 - test.y).sum())
+
+
+def _table(run: Run, which: int) -> pd.DataFrame:
+    keys = run.plan.first_keys
+    jobs = (
+        (people, one, run.cohort.labelled(one.train, one.outcome))
+        for people, one in run.comparisons(keys)
+    )
+    pairs = run_jobs(
+        compare_alternatives, jobs, "Other methods", [run.key, run.study.alpha], count=len(keys)
+    )
+    return stack(
+        (dict(zip(KEYS, key, strict=True)), pair[which])
+        for key, pair in zip(keys, pairs, strict=True)
+    )
+
+
+def sets(run: Run) -> pd.DataFrame:
+    """MCCP beside MAPIE, crepes and two rules that cut tails, for the first training population."""
+    return _table(run, 0)
+
+
+def probabilities(run: Run) -> pd.DataFrame:
+    """Platt and Venn-Abers probabilities, calibrated in the training population and locally."""
+    return _table(run, 1)

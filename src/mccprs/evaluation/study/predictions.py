@@ -1,0 +1,134 @@
+"""Out-of-sample predictions as one tidy frame, with a row for each comparison, method and person.
+
+| Column | Meaning |
+|---|---|
+| `train`, `test`, `outcome`, `model`, `method` | What made the prediction |
+| `row`, `family` | The person's row in the cohort, and their family; -1 if the study has none |
+| `y`, `weight` | Their outcome, and how much they count |
+| `score`, `p_control`, `p_case`, `risk` | The prediction. A method that gives no risk leaves it missing. |
+"""
+
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from mccprs.arrays import Floats, Integers
+from mccprs.cohorts.cohort import Sample
+from mccprs.cohorts.parameters import Parameters
+from mccprs.conformal.classifier import MCCPClassifier
+from mccprs.conformal.elastic_net import ElasticNetLogistic
+from mccprs.conformal.folds import stratified_splits
+from mccprs.conformal.weighted import Weighted
+from mccprs.errors import InputError
+from mccprs.evaluation.decisions import local_risk
+from mccprs.evaluation.study.methods import METHODS, Scored
+from mccprs.evaluation.study.plan import KEYS, Comparison
+
+
+def fit_model(sample: Sample, parameters: Parameters) -> MCCPClassifier:
+    """The study's model, fitted on one sample."""
+    base = ElasticNetLogistic(parameters.penalty, parameters.l1_ratio, random_state=parameters.seed)
+    model = MCCPClassifier(base, parameters.folds, parameters.combine, parameters.seed)
+    if sample.family is not None:
+        families = min(len(np.unique(sample.family[sample.y == label])) for label in (0, 1))
+        if families < 3:
+            raise InputError(
+                f"The training cases or controls come from only {families} families. Check the family column."
+            )
+    return model.fit(sample.X.to_numpy(), sample.y, sample.family)
+
+
+def _columns(people: Scored, at_home: bool, prevalence: float | None) -> dict[str, Floats]:
+    """The score, the transferred risk, and each method's p-values."""
+    curve = people.model.risk_curve_.moved(people.source.y.mean(), prevalence)
+    columns = {"score": people.score, "risk": curve.risk(people.score)}
+    for name, method in METHODS.items():
+        # In the training population, the published calibration is local already.
+        columns[name] = (
+            columns["published"] if at_home and method.local else method.p_values(people)
+        )
+    return columns
+
+
+def _cross_fitted(comparison: Comparison) -> dict[str, Floats]:
+    """Score each fold of a population with a model and calibration from the rest of it."""
+    sample, study = comparison.sample, comparison.study
+    splits = stratified_splits(sample.y, study.folds, study.seed, sample.family)
+    parts = []
+    for rows, held_out in splits:
+        rest = sample.take(rows)
+        people = Scored(fit_model(rest, study), rest, sample.take(held_out))
+        parts.append(_columns(people, True, comparison.prevalence))
+    order = np.argsort(np.concatenate([held_out for _, held_out in splits]))
+    return {name: np.concatenate([part[name] for part in parts])[order] for name in parts[0]}
+
+
+def _frame(comparison: Comparison, columns: dict[str, Floats]) -> pd.DataFrame:
+    sample, study, n = comparison.sample, comparison.study, len(comparison.sample.y)
+    local = local_risk(columns["score"], sample.y, sample.family, study.seed, comparison.prevalence)
+    risks = {"published": columns["risk"], "local": local}
+    p = np.concatenate([columns[name] for name in METHODS])
+
+    def label(value: str, known: Iterable[str]) -> pd.Categorical:
+        return pd.Categorical([value], list(known)).repeat(n * len(METHODS))
+
+    family = np.full(n, -1) if sample.family is None else sample.family
+    personal = {
+        "row": sample.X.index.to_numpy(np.int32),
+        "family": family.astype(np.int32),
+        "y": sample.y.astype(np.int8),
+        "weight": np.ones(n, np.float32),
+        "score": columns["score"],
+    }
+    return pd.DataFrame(
+        {
+            "train": label(comparison.train, study.train),
+            "test": label(comparison.test, study.test),
+            "outcome": label(comparison.outcome, study.outcomes),
+            "model": label("full", ["full"]),
+            "method": pd.Categorical(list(METHODS), list(METHODS)).repeat(n),
+            **{name: np.tile(values, len(METHODS)) for name, values in personal.items()},
+            "p_control": p[:, 0],
+            "p_case": p[:, 1],
+            "risk": np.concatenate([risks.get(name, np.full(n, np.nan)) for name in METHODS]),
+        }
+    )
+
+
+def fit_and_predict(
+    source: Sample, prevalence: float | None, comparisons: list[Comparison]
+) -> tuple[MCCPClassifier, list[pd.DataFrame], dict[str, Weighted]]:
+    """Fit once on `source`. Returns the model, each comparison's frame, and what weighting left."""
+    model, frames, weighting = fit_model(source, comparisons[0].study), [], {}
+    for comparison in comparisons:
+        if comparison.cross_fitted:
+            columns = _cross_fitted(comparison)
+        else:
+            people = Scored(model, source, comparison.sample)
+            columns = _columns(people, False, prevalence)
+            weighting[comparison.test] = people.weighted._replace(p=np.empty((0, 2)))
+        frames.append(_frame(comparison, columns))
+    return model, frames, weighting
+
+
+def rows_of(people: pd.DataFrame, method: str) -> pd.DataFrame:
+    return people[people["method"] == method]
+
+
+def arrays(people: pd.DataFrame, method: str = "published") -> tuple[Floats, Integers, Floats]:
+    """One comparison's (n, 2) p-values under a method, its outcomes and its scores."""
+    rows = rows_of(people, method)
+    p = rows[["p_control", "p_case"]].to_numpy()
+    return p, rows["y"].to_numpy(int), rows["score"].to_numpy()
+
+
+def stack(tables: Iterable[tuple[dict[str, Any], pd.DataFrame]]) -> pd.DataFrame:
+    """One table from many, each labelled by leading columns."""
+    parts = [
+        pd.concat([pd.DataFrame(key, index=table.index), table], axis="columns")
+        for key, table in tables
+        if len(table)
+    ]
+    return pd.concat(parts, ignore_index=True) if parts else pd.DataFrame(columns=KEYS)
