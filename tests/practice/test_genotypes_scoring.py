@@ -16,6 +16,7 @@ from mccprs.practice.genotypes.weights import COLUMNS, read_catalog, read_ldpred
 VCF_HEADER = """##fileformat=VCFv4.2
 ##contig=<ID=chr1>
 ##contig=<ID=chrX>
+##INFO=<ID=END,Number=1,Type=Integer,Description="End">
 ##FORMAT=<ID=GT,Number=1,Type=String,Description="Genotype">
 ##FORMAT=<ID=DS,Number=1,Type=Float,Description="Dosage">
 """
@@ -142,6 +143,140 @@ def test_repeats_are_dropped_and_a_trusted_strand_is_used():
     assert list(matched["column"]) == [1, -1, -1, -1, 5]
     with pytest.raises(InputError, match="matched to other genotypes"):
         sum_scores(matched, people.keep([False] + [True] * 5), min_overlap=0)
+
+
+def scored(people, *rows):
+    return sum_scores(
+        match_alleles(weights(*[("1", *row) for row in rows]), people), people
+    ).tolist()
+
+
+@pytest.mark.parametrize(
+    "records",
+    [
+        ["G A,T . . . GT 0/1 1/2 2/2"],
+        ["G A,T,<NON_REF> . . . GT 0/1 1/2 2/2"],
+        ["G A,* . . . GT 0/1 1/2 2/2"],
+        ["G A . . . GT 0/1 1/0 0/0", "G T . . . GT 0/0 0/1 1/1"],
+        ["G <*> . . . GT 0/0 0/0 0/0", "G T . . . GT 0/0 0/1 1/1", "G A . . . GT 0/1 1/0 0/0"],
+    ],
+    ids=["joined", "gVCF", "deleted", "split", "split gVCF"],
+)
+def test_a_third_allele_is_not_counted_as_the_reference(tmp_path, records):
+    people = read_vcf(vcf(tmp_path, *[f"chr1 10 rs1 {record}" for record in records]))
+    for kept in (people, people.keep(people.variants["alt"] == "A")):
+        assert scored(kept, (10, "G", "A", 1)) == scored(kept, (10, "C", "T", 1)) == [1, 0, 0]
+        assert scored(kept, (10, "A", "G", 1)) == [1, 1, 0]
+
+
+@pytest.mark.parametrize(("ids", "copies"), [("xx", [1, 0, 0]), ("xy", [1, 1, 2])])
+def test_split_records_are_one_site_unless_named_apart_as_for_plink(tmp_path, ids, copies):
+    alleles = {"allele_1": ["A", "T"], "allele_2": ["G", "G"], "sid": list(ids)}
+    site = {"chromosome": ["1", "1"], "bp_position": [10, 10]}
+    to_bed(tmp_path / "split.bed", np.array([[1.0, 0], [1, 1], [0, 2]]), alleles | site)
+    assert scored(read_bed(tmp_path / "split.bed"), (10, "G", "A", 1)) == copies
+
+
+@pytest.mark.parametrize("alt", ["T", ".", "<NON_REF>", "<*>", "T,<NON_REF>", "0 C", "C 0"])
+def test_a_score_is_the_same_in_a_batch_where_nobody_has_the_alternate_allele(tmp_path, alt):
+    if " " in alt:
+        first, second = alt.split()
+        alleles = {"allele_1": [first, "A"], "allele_2": [second, "G"]}
+        sites = {"chromosome": ["1", "1"], "bp_position": [20, 30]}
+        dosages = np.column_stack([np.full(3, 2.0 if first == "C" else 0.0), [0, 1, 2]])
+        to_bed(tmp_path / "calls.bed", dosages, alleles | sites)
+        people = read_bed(tmp_path / "calls.bed")
+    else:
+        records = f"chr1 20 . C {alt} . . . GT 0/0 0/0 0/0", "chr1 30 . G A . . . GT 0/0 0/1 1/1"
+        people = read_vcf(vcf(tmp_path, *records))
+    for other in ("T", ""):
+        assert scored(people, (20, "C", other, 5), (30, "A", "G", 1)) == [10, 11, 12]
+    for other in ("C", ""):
+        assert scored(people, (20, "T", other, 5), (30, "A", "G", 1)) == [0, 1, 2]
+
+
+@pytest.mark.parametrize(
+    ("alleles", "status"),
+    [
+        ([("C", "G")], "ambiguous"),
+        ([("C", "CT")], "other alleles"),
+        ([("G", "A")], "other alleles"),
+        ([("D", "")], "other alleles"),
+        ([("T", "C"), ("C", "T")], "duplicated"),
+        ([("T", "C"), ("A", "C")], "direct"),
+    ],
+)
+def test_a_reference_allele_alone_matches_only_what_it_confirms(tmp_path, alleles, status):
+    people = read_vcf(vcf(tmp_path, "chr1 20 . C . . . . GT 0/0 0/0 0/0"))
+    matched = match_alleles(weights(*[("1", 20, *pair, 1.0) for pair in alleles]), people)
+    assert set(matched["status"]) == {status}
+
+
+def test_what_a_gvcf_does_not_name_is_not_guessed(tmp_path):
+    block = "chr1 20 . C <NON_REF> . . END=25 GT 0/0 0/0 0/0"
+    people = read_vcf(vcf(tmp_path, block, "chr1 30 . G <NON_REF> . . . GT 0/0 0/1 0/0"))
+    assert scored(people, (20, "C", "T", 1), (30, "A", "G", 1)) == [2, 2, 2]
+    outside = weights(("1", 19, "C", "T", 1), ("1", 26, "C", "T", 1), ("2", 22, "C", "T", 1))
+    assert set(match_alleles(outside, people)["status"]) == {"missing"}
+    for inside in (21, 25):
+        with pytest.raises(InputError, match=f"1:{inside} .* --gvcf2vcf"):
+            scored(people, (inside, "C", "T", 1))
+
+
+def catalog(folder, values, label="NR", columns=""):
+    lines = [f"1 {10 + row} G A {value}" for row, value in enumerate(values)]
+    header = f"{CATALOG_HEADER}#weight_type={label}\n"
+    path = write(folder / "score.txt", CATALOG_COLUMNS + columns, *lines, header=header)
+    return read_catalog(path, "GRCh38")
+
+
+@pytest.mark.parametrize("label", ["OR", "HR", "Odds Ratio", "hazard_ratio", "relative risk"])
+def test_weights_labelled_as_ratios_are_refused(tmp_path, label):
+    with pytest.raises(InputError, match="natural logs"):
+        catalog(tmp_path, [1.2], label)
+
+
+def test_every_reader_refuses_values_that_are_plainly_ratios(tmp_path):
+    ratios, path = [1.2, 0.9, 1.05, 1.1, 3.7], tmp_path / "weights.txt"
+    rows = [f"1 {10 + row} G A {ratio}" for row, ratio in enumerate(ratios)]
+    for read in (
+        lambda: catalog(tmp_path, ratios),
+        lambda: catalog(tmp_path, ratios, "log(OR)"),
+        lambda: read_prscs(write(path, *[f"1 rs{row}" for row in rows])),
+        lambda: read_ldpred2(write(path, "chr pos a1 a0 beta_est", *rows)),
+        lambda: read_ldpred2(write(path, "chr pos a1 a0 OR", rows[0]), "OR"),
+    ):
+        with pytest.raises(InputError, match="natural logs"):
+            read()
+
+
+@pytest.mark.parametrize(
+    ("values", "label"),
+    [
+        ([0.2, -0.1, 0.05], "OR"),
+        ([0.2, 0.1, 1.3], "log(OR)"),
+        ([0.2, 0.1, 1.3], "NR"),
+        ([1, 1, 1], "Unweighted"),
+        ([1.2, 0.9, 1.1], "beta"),
+    ],
+)
+def test_additive_weights_are_not_taken_for_ratios(tmp_path, values, label):
+    assert catalog(tmp_path, values, label)["weight"].tolist() == values
+
+
+def test_weights_for_each_genotype_are_refused_unless_additive(tmp_path):
+    columns = " dosage_0_weight dosage_1_weight dosage_2_weight"
+    assert catalog(tmp_path, ["0.3 0 0.3 0.6"], columns=columns)["weight"].item() == 0.3
+    for value, extra in [("1 0 0.1 5", columns), ("1 True", " is_haplotype")]:
+        with pytest.raises(InputError, match="not additive"):
+            catalog(tmp_path, [value], columns=extra)
+
+
+def test_an_allele_that_is_not_bases_is_left_out_and_reported(tmp_path):
+    lines = CATALOG_COLUMNS, "1 5 D I 1", "1 6 g a 1"
+    table = read_catalog(write(tmp_path / "a.txt", *lines, header=CATALOG_HEADER), "GRCh38")
+    people = genotypes([("1", 5, "AT", "A"), ("1", 6, "A", "G")], [[0, 1]] * 2)
+    assert list(match_alleles(table, people)["status"]) == ["other alleles", "direct"]
 
 
 def test_another_build_matches_nothing_and_says_so():

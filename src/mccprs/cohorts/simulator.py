@@ -136,7 +136,7 @@ class Simulator:
         causes = people | dict(zip(self.scores + PCS, np.hstack([causal, position]).T, strict=True))
         risks = {}
         for outcome, effects in self.assumed["effects"].items():
-            log_odds = sum(effect * causes[name] for name, effect in effects.items())
+            log_odds = np.sum([effect * causes[name] for name, effect in effects.items()], axis=0)
             log_odds = log_odds * population.effect_scale.get(outcome, 1.0)
             if outcome not in intercepts:
                 intercepts[outcome] = _intercept(log_odds, population.prevalence[outcome])

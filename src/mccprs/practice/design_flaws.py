@@ -100,6 +100,15 @@ def phenotypes(rng: np.random.Generator) -> Rows:
 def bayes_ppv(sensitivity: float, specificity: float, prevalence: float) -> float:
     """The PPV in a population of this prevalence.
 
+    Parameters
+    ----------
+    sensitivity, specificity : float
+        The test's, from 0 to 1.
+    prevalence : float
+        The population's share of cases.
+
+    Examples
+    --------
     >>> round(bayes_ppv(0.8, 0.9, 0.05), 4)
     0.2963
     """

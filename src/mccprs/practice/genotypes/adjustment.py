@@ -7,8 +7,9 @@ from sklearn.linear_model import LinearRegression
 from sklearn.model_selection import StratifiedKFold
 
 from mccprs.conformal.ancestry import PCAdjuster
-from mccprs.errors import InputError, listing
+from mccprs.errors import InputError
 from mccprs.evaluation.validity import share
+from mccprs.practice.genotypes.metrics import require_complete
 from mccprs.practice.genotypes.reporting import percentile
 
 RAW, MEAN, BOTH = METHODS = ("Raw", "Mean adjusted", "Mean and variance adjusted")
@@ -27,9 +28,7 @@ def held_out_percentiles(
 
     The two references name the `group` that sets the scale; None is everyone.
     """
-    needed = [score, *pcs, "group"]
-    if unusable := [name for name in needed if name not in people or people[name].isna().any()]:
-        raise InputError(f"Columns are absent or have missing values: {listing(unusable)}.")
+    require_complete(people, [score, *pcs, "group"])
     references = {RAW: raw_reference, MEAN: adjusted_reference, BOTH: adjusted_reference}
     for name in filter(None, references.values()):
         if (people["group"] == name).sum() < folds:

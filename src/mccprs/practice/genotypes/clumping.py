@@ -12,10 +12,18 @@ from mccprs.practice.genotypes.matching import match_alleles
 def clump(
     statistics: pd.DataFrame, panel: Genotypes, r2: float = 0.1, window: int = 250_000
 ) -> pd.DataFrame:
-    """The lead variants of a weights table with a column `p`, using the LD in `panel`.
+    """The lead variants: in order of p, each survivor removes its correlated neighbours.
 
-    In order of p, each survivor removes the variants within `window` bases whose squared correlation with
-    it exceeds `r2`. Variants that do not match the panel are left out, since their LD is unknown.
+    Parameters
+    ----------
+    statistics : DataFrame
+        A weights table with a column `p`.
+    panel : Genotypes
+        The source of LD. Variants that do not match it are left out.
+    r2 : float
+        The squared correlation above which a neighbour is removed.
+    window : int
+        How far a neighbour can be, in bases.
     """
     if "p" not in statistics or not statistics["p"].between(0, 1).all():
         raise InputError("Clumping needs a column p, with every value between 0 and 1.")

@@ -1,6 +1,6 @@
 """Genotypes from PLINK bed or VCF files, held in memory as counts of the alternate allele."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import numpy as np
@@ -10,14 +10,22 @@ from numpy.typing import ArrayLike
 from mccprs.arrays import Floats
 from mccprs.errors import InputError
 
+SITE = ["chrom", "pos", "id", "ref"]
+UNNAMED = [".", "0", "<NON_REF>", "<*>"]
+
 
 @dataclass(frozen=True, repr=False)
 class Genotypes:
-    """`dosages` is people by variants, NaN where missing. `variants` has chrom, pos, id, ref and alt."""
+    """`dosages` is people by variants, NaN where missing.
+
+    `variants` has chrom, pos, id, ref and alt, which is "." where the file names no alternate allele.
+    `reference_copies` holds each SITE of several alternate alleles, where 2 - dosage would be too many.
+    """
 
     people: pd.Index
     variants: pd.DataFrame
     dosages: Floats
+    reference_copies: dict[tuple, Floats] = field(default_factory=dict)
 
     def __repr__(self) -> str:
         return f"Genotypes({len(self.people):,} people, {len(self.variants):,} variants)"
@@ -25,9 +33,8 @@ class Genotypes:
     def keep(self, chosen: ArrayLike) -> "Genotypes":
         """The variants for which `chosen` is true."""
         mask = np.asarray(chosen, dtype=bool)
-        return Genotypes(
-            self.people, self.variants[mask].reset_index(drop=True), self.dosages[:, mask]
-        )
+        variants = self.variants[mask].reset_index(drop=True)
+        return replace(self, variants=variants, dosages=self.dosages[:, mask])
 
 
 def existing(path: str | Path) -> Path:
@@ -47,16 +54,31 @@ def chromosome_names(names: pd.Series) -> pd.Series:
 
 
 def _genotypes(people: ArrayLike, variants: pd.DataFrame, dosages: Floats) -> Genotypes:
+    ref, alt = (variants[name].str.upper().replace(UNNAMED, ".") for name in ("ref", "alt"))
+    # Where everyone has one allele, a bed file may give it as either of the two.
+    turned = ((ref == ".") & (alt != ".")).to_numpy()
+    dosages[:, turned] = 2 - dosages[:, turned]
     tidy = variants.assign(
         chrom=chromosome_names(variants["chrom"]),
-        ref=variants["ref"].str.upper(),
-        alt=variants["alt"].str.upper(),
+        ref=ref.mask(turned, alt),
+        alt=alt.mask(turned, ref),
     )
-    return Genotypes(pd.Index(people, name="id"), tidy, dosages)
+    alleles = tidy.drop_duplicates([*SITE, "alt"])
+    reference_copies = {
+        site: np.maximum(2 - dosages[:, rows.index].sum(axis=1), 0)
+        for site, rows in alleles[alleles.duplicated(SITE, keep=False)].groupby(SITE)
+    }
+    return Genotypes(pd.Index(people, name="id"), tidy, dosages, reference_copies)
 
 
 def read_bed(path: str | Path) -> Genotypes:
-    """A PLINK .bed file, with its .bim and .fam beside it. PLINK's first allele is taken as alternate."""
+    """Genotypes from PLINK's binary format. PLINK's first allele is taken as alternate.
+
+    Parameters
+    ----------
+    path : str or Path
+        A .bed file, with its .bim and .fam beside it.
+    """
     from bed_reader import open_bed
 
     path = existing(path)
@@ -82,6 +104,11 @@ def read_vcf(path: str | Path) -> Genotypes:
     """Called genotypes (GT) from a VCF or BCF file, with one variant for each alternate allele.
 
     A haploid call counts twice, as it does in a bed file. A partly missing call is missing.
+
+    Parameters
+    ----------
+    path : str or Path
+        The file, which may be compressed.
     """
     from cyvcf2 import VCF
 
@@ -95,14 +122,15 @@ def read_vcf(path: str | Path) -> Genotypes:
             # The last column is the phase; -1 is a missing allele, and -2 pads a haploid call.
             alleles = record.genotype.array()[:, :-1]
             ploidy, missing = (alleles != -2).sum(axis=1), (alleles == -1).any(axis=1)
-            for number, alt in enumerate(record.ALT, start=1):
+            for number, alt in enumerate(record.ALT or ["."], start=1):
                 copies = 2 * (alleles == number).sum(axis=1) / ploidy
                 columns.append(np.where(missing, np.nan, copies).astype("float32"))
-                rows.append((record.CHROM, record.POS, record.ID or ".", record.REF, alt))
+                site = (record.CHROM, record.POS, record.ID or ".", record.REF)
+                rows.append((*site, alt, record.INFO.get("END", record.POS)))
         file.close()
     except Exception as error:  # cyvcf2 raises a bare Exception for a malformed record.
         raise InputError(f"{path.name} cannot be read as a VCF file: {error}") from None
     if not rows:
         raise InputError(f"{path.name} holds no genotypes.")
-    variants = pd.DataFrame(rows, columns=["chrom", "pos", "id", "ref", "alt"])
+    variants = pd.DataFrame(rows, columns=[*SITE, "alt", "end"]).astype({"end": int})
     return _genotypes(people, variants, np.column_stack(columns))

@@ -24,7 +24,21 @@ def filter_variants(
     info: ArrayLike | None = None,
     min_info: float = 0.8,
 ) -> pd.Series:
-    """For each variant, "kept" or the first filter that it fails. `info` is imputation quality."""
+    """For each variant, "kept" or the first filter that it fails.
+
+    Parameters
+    ----------
+    genotypes : Genotypes
+        From `read_bed` or `read_vcf`.
+    call_rate : float
+        The least share of people with a call.
+    maf : float
+        The least minor allele frequency. Use 0 before applying a published score.
+    info : array of shape (n_variants,), optional
+        Imputation quality.
+    min_info : float
+        The quality that a variant must exceed.
+    """
     for name, value, most in (("call_rate", call_rate, 1), ("maf", maf, 0.5)):
         if not 0 <= value <= most:
             raise InputError(f"{name} must lie between 0 and {most}, not {value}.")

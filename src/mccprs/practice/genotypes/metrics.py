@@ -15,6 +15,11 @@ from mccprs.evaluation.nri import nri
 from mccprs.evaluation.roc import Z, auroc, by_class, paired_auroc_test
 
 
+def require_complete(people: pd.DataFrame, columns: Sequence[str]) -> None:
+    if unusable := [name for name in columns if name not in people or people[name].isna().any()]:
+        raise InputError(f"Columns are absent or have missing values: {listing(unusable)}.")
+
+
 def nagelkerke_r2(y: ArrayLike, risk: ArrayLike, baseline: ArrayLike) -> float:
     """Nagelkerke's R2 of the predicted `risk` against a `baseline`, which may be one prevalence."""
     loss, null = (log_loss(y, np.broadcast_to(p, np.shape(y))) for p in (risk, baseline))
@@ -71,12 +76,23 @@ def assess_score(
     """Fit with and without the score on `train`, and measure the difference on `test`.
 
     Gains are out of sample, so they can be negative. The odds ratio is estimated within `test`. The NRI is
-    the continuous one. Give the population's `prevalence` if cases were oversampled.
+    the continuous one.
+
+    Parameters
+    ----------
+    train, test : DataFrame
+        Different people, with no missing values in the columns used.
+    outcome, score : str
+        The columns of the 0/1 outcome and of the score.
+    covariates : sequence of str
+        The columns of the model that the score is added to.
+    prevalence : float, optional
+        The population's share of cases, if cases were oversampled.
+    seed : int
+        For the NRI's bootstrap.
     """
     for people in (train, test):
-        needed = [outcome, score, *covariates]
-        if bad := [name for name in needed if name not in people or people[name].isna().any()]:
-            raise InputError(f"Columns are absent or have missing values: {listing(bad)}.")
+        require_complete(people, [outcome, score, *covariates])
         if set(people[outcome]) != {0, 1}:
             raise InputError(f"{outcome!r} must hold both controls (0) and cases (1), and no more.")
     y, risks, liability = test[outcome].to_numpy(), [], []

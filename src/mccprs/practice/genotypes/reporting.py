@@ -20,8 +20,17 @@ def _sorted(reference: ArrayLike) -> Floats:
 
 
 def percentile(scores: ArrayLike, reference: ArrayLike) -> Floats:
-    """The percentage of the reference below each score. Ties count half; a missing score stays missing.
+    """The percentage of the reference below each score. Ties count half.
 
+    Parameters
+    ----------
+    scores : array
+        A missing score stays missing.
+    reference : array of shape (n_reference,)
+        The scores of the reference population.
+
+    Examples
+    --------
     >>> percentile([0, 2, 9], reference=[1, 2, 3, 4]).tolist()
     [0.0, 37.5, 100.0]
     """

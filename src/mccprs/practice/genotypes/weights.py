@@ -1,5 +1,6 @@
 """Weight files, each read to the columns chrom, pos, effect, other and weight."""
 
+import re
 from pathlib import Path
 from typing import Any
 
@@ -12,13 +13,30 @@ from mccprs.practice.genotypes.files import chromosome_names, existing
 COLUMNS = ["chrom", "pos", "effect", "other", "weight"]
 
 
-def _tidy(table: pd.DataFrame, name: str) -> pd.DataFrame:
+def _are_ratios(weight: pd.Series, label: str) -> bool:
+    """Ratios are all positive. Such weights count as ratios if labelled so, or if they crowd round 1."""
+    words = set(re.findall("[a-z]+", label.lower()))
+    if (weight <= 0).any() or words == {"beta"}:
+        return False
+    if words & {"or", "hr", "rr", "odds", "hazard", "relative", "ratio"}:
+        return not re.search("log|ln|beta", label.lower()) or _are_ratios(weight, "")
+    return len(weight) > 2 and (weight % 1 > 0).any() and weight.between(0.6, 1.9).mean() > 0.75
+
+
+def _tidy(table: pd.DataFrame, name: str, label: str = "") -> pd.DataFrame:
+    """`label` is what the file calls its weights."""
     if table.empty:
         raise InputError(f"{name} holds no variants.")
     weight = pd.to_numeric(table["weight"], errors="coerce").astype(float)
     if (bad := ~np.isfinite(weight)).any():
         raise InputError(
             f"{name} has weights that are not numbers: {listing(table['weight'][bad])}."
+        )
+    if _are_ratios(weight, label):
+        raise InputError(
+            f"The weights in {name} look like odds or hazard ratios, which cannot be added up. Replace "
+            "them with their natural logs. If they are additive, say so: `#weight_type=beta` in a "
+            "Catalog file, or a column named beta in a table for `read_ldpred2`."
         )
     return table[COLUMNS].assign(
         chrom=chromosome_names(table["chrom"]),
@@ -29,14 +47,37 @@ def _tidy(table: pd.DataFrame, name: str) -> pd.DataFrame:
     )
 
 
+def _is_additive(variant: Any) -> bool:
+    by_copies = [variant.dosage_0_weight, variant.dosage_1_weight, variant.dosage_2_weight]
+    if any(by_copies):
+        additive = np.arange(3) * float(variant.effect_weight)
+        if not np.allclose(np.array(by_copies, dtype=float), additive, rtol=1e-3):
+            return False
+    joint = variant.is_haplotype or variant.is_diplotype or variant.is_interaction
+    return str(variant.effect_type) == "additive" and not joint
+
+
 def read_catalog(path: str | Path, build: str) -> pd.DataFrame:
-    """A PGS Catalog scoring file, at its harmonised positions. `build` is that of the genotypes."""
+    """A PGS Catalog scoring file, at its harmonised positions.
+
+    Ratios, and terms that are not additive, are refused.
+
+    Parameters
+    ----------
+    path : str or Path
+        A file in the Catalog's format 2.0.
+    build : {"GRCh37", "GRCh38"}
+        The genome build of the genotypes.
+    """
     # Given anything but an existing file, the library would ask the Catalog's server for it.
     path = existing(path)
-    from pgscatalog.core import ScoringFile
+    from pgscatalog.core import ScoringFile, models
+
+    class Header(models.ScoreHeader):
+        weight_type: str = ""
 
     try:
-        file = ScoringFile(path)
+        file, label = ScoringFile(path), Header.from_path(path).weight_type
         variants = list(file.normalise())
     except Exception as error:  # The library's own errors share no base with pydantic's.
         raise InputError(
@@ -48,8 +89,11 @@ def read_catalog(path: str | Path, build: str) -> pd.DataFrame:
             f"{path.name} has positions in {file.genome_build or 'an unstated build'}, not {build}. "
             "Use the Catalog's harmonised file for your build."
         )
-    if any(str(v.effect_type) != "additive" or v.is_complex for v in variants):
-        raise InputError(f"{path.name} has terms that are not additive, such as recessive ones.")
+    if not all(map(_is_additive, variants)):
+        raise InputError(
+            f"{path.name} has terms that are not additive, such as recessive ones, haplotypes or "
+            "a weight for each genotype. Choose an additive score."
+        )
     rows = [
         (
             v.chr_name,
@@ -60,7 +104,7 @@ def read_catalog(path: str | Path, build: str) -> pd.DataFrame:
         )
         for v in variants
     ]
-    return _tidy(pd.DataFrame(rows, columns=COLUMNS), path.name)
+    return _tidy(pd.DataFrame(rows, columns=COLUMNS), path.name, label)
 
 
 def _read_text(path: Path, **options: Any) -> pd.DataFrame:
@@ -71,7 +115,13 @@ def _read_text(path: Path, **options: Any) -> pd.DataFrame:
 
 
 def read_prscs(*paths: str | Path) -> pd.DataFrame:
-    """PRS-CS output, one file for each chromosome. Its A1 is the effect allele."""
+    """PRS-CS output, whose A1 is the effect allele.
+
+    Parameters
+    ----------
+    *paths : str or Path
+        One file for each chromosome.
+    """
     if not paths:
         raise InputError("No PRS-CS files were given.")
     tables = []
@@ -85,13 +135,18 @@ def read_prscs(*paths: str | Path) -> pd.DataFrame:
 
 
 def read_ldpred2(path: str | Path, weight: str = "beta_est") -> pd.DataFrame:
-    """A table saved from R with bigsnpr's chr, pos, a1 (the effect allele) and a0, and a `weight` column.
+    """LDpred2's weights, from a table saved in R.
 
-    The default is not `beta`, because in bigsnpr's tables that is the GWAS effect before shrinkage.
+    Parameters
+    ----------
+    path : str or Path
+        A table with bigsnpr's columns chr, pos, a1 (the effect allele) and a0.
+    weight : str
+        The column of weights. In bigsnpr's tables `beta` is the GWAS effect before shrinkage.
     """
     path = Path(path)
     table = _read_text(path)
     wanted = ["chr", "pos", "a1", "a0", weight]
     if absent := [name for name in wanted if name not in table]:
         raise InputError(f"{path.name} lacks {listing(absent)}. It has {listing(table, 12)}.")
-    return _tidy(table[wanted].set_axis(COLUMNS, axis=1).reset_index(drop=True), path.name)
+    return _tidy(table[wanted].set_axis(COLUMNS, axis=1).reset_index(drop=True), path.name, weight)
