@@ -111,3 +111,26 @@ def test_an_absent_field_and_a_doubtful_date_are_errors(truth, derive):
         derive(ukb_extract(truth).drop(columns="30505-0.0"))
     with pytest.raises(InputError, match="YYYY-MM-DD"):
         derive(first_people(truth, f42006=["01/02/2009"]))
+
+
+@pytest.mark.parametrize("flag", ["<6.7", "Result below 6.7 mg/L"])
+def test_albumin_below_detection_is_a_control(truth, derive, flag):
+    raw = first_people(truth, f30500=["", ""], f30505=[flag, ""])
+    assert_array_equal(derive(raw).outcomes["albuminuria"][:2], [0, np.nan])
+    with pytest.raises(InputError, match="Result below"):
+        derive(first_people(truth, f30505=["low"]))
+
+
+def test_other_fields_follow_their_own_coding(truth, derive):
+    townsend = np.r_[-1, -3, np.random.default_rng(0).normal(-1, 3, 602).round(2)]
+    fields = {"22189-0.0": townsend, "1558-0.0": np.resize([-3, 1, 2, 3], 604)}
+    fields |= {
+        "20414-0.0": np.resize([-818, 0, 1, 2], 604),
+        "1289-0.0": np.resize([-10, -1, 1, 2], 604),
+    }
+    raw = ukb_extract(truth).assign(**fields)
+    X = derive(raw, covariates=["p22189", "p1558", "p20414"]).X
+    assert_array_equal(X["p22189"], townsend[:600])
+    assert X[["p1558", "p20414"]].isna().sum().tolist() == [150, 150]
+    with pytest.raises(InputError, match=r"missing: \{p1289: \[-10\]\}"):
+        derive(raw, covariates=["p1289"])

@@ -55,6 +55,25 @@ def shared_people(cohort: Cohort) -> list[str]:
     return lines
 
 
+def without_risk(cohort: Cohort) -> list[str]:
+    """Each sample whose share of cases is not a prevalence, and the line that would give it one."""
+    study, lines = cohort.study, []
+    stated = study.case_control or study.prevalence
+    for population in cohort.populations:
+        for outcome in study.outcomes:
+            known = study.true_prevalence(population, outcome) is not None
+            if known or not cohort.oversampled(population, outcome):
+                continue
+            remedy = f"Write `prevalence: {{{population}: {{{outcome}: VALUE}}}}`"
+            lines.append(
+                f"{population}, {outcome}: cases were oversampled. {remedy}."
+                if stated
+                else f"{population}, {outcome}: cases and controls look balanced by design. "
+                f"{remedy}, or `case_control: false` if they are not."
+            )
+    return lines
+
+
 def report(cohort: Cohort) -> str:
     """For the analyst's own screen: its counts are not masked."""
     study, intake, table = cohort.study, cohort.intake, support(cohort)
@@ -77,6 +96,7 @@ def report(cohort: Cohort) -> str:
             f"{name}: {n:,}" for name, n in gaps.items() if n
         ],
         "People shared by training and test": shared_people(cohort),
+        "No risk, PPV or net benefit": without_risk(cohort),
         "People and cases": table.to_string(index=False, float_format="{:.4f}".format).splitlines(),
         f"Too few to calibrate locally at alpha {study.alpha:g}": [
             f"{row.population}: {row.outcome} ({row.shortfall})" for row in short.itertuples()

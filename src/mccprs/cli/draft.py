@@ -2,20 +2,28 @@
 
 import os
 import re
+from collections import Counter
 from collections.abc import Sequence
+from functools import cache
 from pathlib import Path
 from typing import Any
 
+import pandas as pd
 import yaml
 
 from mccprs._runtime.outputs import staged_file
 from mccprs.cohorts.datasets import ukb
 from mccprs.errors import InputError
 from mccprs.reading.formats import open_tables
+from mccprs.reading.limits import LIMITS
 from mccprs.reading.table import Table, column_key
-from mccprs.reading.values import Column, text
+from mccprs.reading.values import MISSING, NO_ANSWER, STATUS, Column, text, word
 
-ID = r"(participant|person|patient|subject|sample)?[ _.]?(id|iid|eid)|seqn"
+PERSON = r"participant|person|patient|subject|individual"
+ID = rf"({PERSON}|sample)?[ _.]?(id|iid|eid)|seqn"
+ROW_KEY = r"(row|record|visit|encounter|admission)[ _.]?(id|no\.?|nbr|num|number)?"
+# These are a family only if their values repeat.
+REPEATABLE = rf"fid|mrn|({PERSON}|pt|family|household|pair)[ _.]?(id|no\.?|nbr|nr|num|number)?"
 # The first pattern that fits a name gives its role. A column is never a predictor on a guess from its
 # values alone, since it could be the outcome in disguise.
 ROLES = {
@@ -23,57 +31,108 @@ ROLES = {
     r"|ethnicity|ethnic[ _]group|race|group)",
     "family": r"family([ _]?id)?",
     "unused": r"fid|pheno1?|sampleset|cnt2?|denom|.*allele_.*|.*_(z_.*|percentile_.*)"
-    r"|rf_p_.*|unrelated|reference|.*confidence",
+    r"|rf_p_.*|unrelated|reference|.*confidence|in_regression",
     "pcs": r"pc[ _]?\d+",
-    "scores": r"(.*[ _])?(w?prs|pgs|grs).*|score\d*(_sum|_avg|sum)?|.*_(sum|avg)",
+    "scores": r"(.*[ _])?(w?prs|pgs|grs).*|score\d*(_sum|_avg|sum)?",
     "covariates": r"sex|gender|male|female|age([ _]at)?([ _](diagnosis|dx|onset|baseline|recruitment))?"
     r"|(diabetes[ _])?duration|bmi|smok.*",
 }
-MOST_PCS = 4
+# PLINK's and PRSice's names for scores. Elsewhere, a name like `egfr_avg` is more likely clinical.
+SCORING_TOOLS = r".*_(sum|avg)|(pt_)?(1|0\.\d+|[\d.]+e[-.]\d+)"
+MOST = {"population": 1, "family": 1, "pcs": 4, "outcomes": LIMITS["outcomes"]}
 HEADER = "# Drafted from column names. Check each role, then run `mccprs check` on this file.\n"
+BEST_THRESHOLD = (
+    "PRSice chose its best score by looking at a phenotype. If that was one of these outcomes in\n"
+    "these people, results will be optimistic: use its scores at fixed thresholds instead."
+)
 
 
-def _coding(column: Column) -> str:
-    """ "clear" or "unclear" for a column of two values that could be an outcome, and otherwise ""."""
+@cache
+def _role_by_values(distinct: frozenset[str]) -> str:
+    """Two values can be an outcome, which is "unclear" if the study must say which is the case."""
+    if len(distinct) < 2 or len(set(map(word, distinct)) - {*MISSING, *NO_ANSWER, *STATUS}) > 3:
+        return "unused"
+    column = Column(pd.Series(sorted(distinct)), "")
     try:
-        return "clear" if column.case_status().nunique() == 2 else ""
+        return "outcomes" if column.case_status().nunique() == 2 else "unused"
     except InputError:
-        return (
-            "unclear"
-            if column.words().nunique() == 2 or set(column.words().dropna()) == {"0", "1", "2"}
-            else ""
+        labels = set(column.words().dropna())
+        two = 2 in (len(labels), len(labels - NO_ANSWER)) or labels - NO_ANSWER == {"0", "1", "2"}
+        return "unclear" if two else "unused"
+
+
+def _role_by_name(table: Table, key: str, from_scoring_tool: bool) -> str | None:
+    if key.endswith("_avg") and (table.has(f"{key[:-4]}_sum") or table.has(key[:-4])):
+        return "unused"
+    role = next((role for role, pattern in ROLES.items() if re.fullmatch(pattern, key)), None)
+    return role or ("scores" if from_scoring_tool and re.fullmatch(SCORING_TOOLS, key) else None)
+
+
+def _is_from_scoring_tool(table: Table) -> bool:
+    """By the file's name, by a column that only they write, or by holding nothing else."""
+    keys = set(map(column_key, table.columns)) - {"", "fid", "iid"}
+    return bool(
+        re.search(r"\.(sscore|profile|all.score)", table.path.name)
+        or keys & {"allele_ct", "named_allele_dosage_sum", "cnt2"}
+        or (table.has("iid") and all(re.fullmatch(SCORING_TOOLS, key) for key in keys))
+    )
+
+
+def _id_and_families(table: Table, names: list[str]) -> tuple[str, list[str]]:
+    """The column that tells rows apart, and those in which people or relatives recur."""
+    ids, repeatable, keys = (
+        [name for name in names if re.fullmatch(pattern, column_key(name))]
+        for pattern in (ID, REPEATABLE, ROW_KEY)
+    )
+    candidates = list(dict.fromkeys([*(ids or names[:1]), *keys, *repeatable]))
+    if ids and candidates == ids[:1]:
+        return ids[0], []
+    typed = table.read(candidates).apply(text)
+    counts = {
+        name: typed[name].value_counts().drop(["", "0", "NA", *NO_ANSWER], errors="ignore")
+        for name in candidates
+    }
+    unique = [name for name in candidates if counts[name].max() == 1]
+    if not unique and not ids:
+        raise InputError(
+            f"{table.path.name} has no column of IDs. Add one named id, with a different value in each row."
         )
+    chosen = next((name for name in unique if column_key(name) != "fid"), (ids or unique)[0])
+    # PLINK's FID may hold a few population names instead.
+    return chosen, [
+        name for name in ids + repeatable if name != chosen and 1 < counts[name].mean() <= 50
+    ]
 
 
 def _guess(table: Table, roles: dict[str, list[str]], repeated: set[str]) -> str:
     """Add the table's columns to `roles`, and return its ID column."""
     names = [name for name in table.columns if name]
-    ids = [name for name in names if re.fullmatch(ID, column_key(name))]
-    sample = next((chunk for chunk in table.chunks(names) if len(chunk)), None)
+    id_name, families = _id_and_families(table, names)
+    from_scoring_tool = _is_from_scoring_tool(table)
+    guessed = {name: _role_by_name(table, column_key(name), from_scoring_tool) for name in names}
+    guessed |= dict.fromkeys(families, "family")
+    del guessed[id_name]
+    unnamed = [name for name, role in guessed.items() if role is None]
+    sample = next((chunk for chunk in table.chunks([id_name, *unnamed]) if len(chunk)), None)
     if sample is None:
         raise InputError(f"{table.path.name} has a header but no rows.")
-    if not ids and not text(sample[names[0]]).is_unique:
-        raise InputError(
-            f"{table.path.name} has no column of IDs. Add one named id, with a different value in each row."
-        )
-    for name in (name for name in names if name != (ids or names)[0]):
-        key = column_key(name)
-        role = next((role for role, pattern in ROLES.items() if re.fullmatch(pattern, key)), None)
-        if role is None:
-            coding = _coding(Column(sample[name], table.path.name))
-            role = {"clear": "outcomes", "unclear": "unclear", "": "unused"}[coding]
-        if key.endswith("_avg") and (table.has(f"{key[:-4]}_sum") or table.has(key[:-4])):
-            role = "unused"
-        roles.setdefault(role, []).append(f"{table.name}:{name}" if key in repeated else name)
-    return (ids or names)[0].lstrip("#")
+    for name, values in zip(unnamed, sample.to_numpy(object, na_value="").T[1:], strict=True):
+        distinct = frozenset(map(str, values))
+        guessed[name] = _role_by_values(distinct) if len(distinct) < 30 else "unused"
+    for name, role in guessed.items():
+        through_file = column_key(name) in repeated
+        roles.setdefault(str(role), []).append(f"{table.name}:{name}" if through_file else name)
+    return id_name.lstrip("#")
 
 
 def _ukb_roles(table: Table) -> dict[str, list[str]]:
     derived = ukb.UkbTable(table)
     return {
         "population": ["population"],
-        "pcs": [name for number in range(1, MOST_PCS + 1) if derived.has(name := f"PC{number}")],
-        "scores": [name for name in derived.aliases if re.fullmatch(r"p262\d\d", name)],
+        "pcs": [name for number in range(1, MOST["pcs"] + 1) if derived.has(name := f"PC{number}")],
+        "scores": [
+            f"p{field}" for field in ukb.showcase()["standard_scores"] if derived.has(f"p{field}")
+        ],
         "covariates": ["sex", "age_at_diagnosis", "duration"],
         "outcomes": [
             name
@@ -96,22 +155,22 @@ def draft_study(files: Sequence[Path], out: Path) -> None:
     if out.exists():
         raise InputError(f"{out} exists already. Move it away, or choose another --out.")
     tables = open_tables(files)
-    keys = [column_key(name) for table in tables for name in table.columns]
-    repeated = {key for key in keys if keys.count(key) > 1} if len(tables) > 1 else set()
+    keys = Counter(key for table in tables for key in set(map(column_key, table.columns)))
+    repeated = {key for key, holders in keys.items() if holders > 1}
     is_ukb = ukb.is_extract(tables[0])
     roles = _ukb_roles(tables[0]) if is_ukb else {}
-    ids = ["eid"] * is_ukb + [_guess(table, roles, repeated) for table in tables[is_ukb:]]
-    for role, most in {"population": 1, "family": 1, "pcs": MOST_PCS}.items():
+    ids = [_guess(table, roles, repeated) for table in (tables[1:] if is_ukb else tables)]
+    for role, most in MOST.items():
         roles.setdefault("unused", []).extend(roles.get(role, [])[most:])
         roles[role] = roles.get(role, [])[:most]
 
     lines = [HEADER, _line("name", files[0].name.partition(".")[0])]
-    lines += [
-        "source: ukb\nfollow_up_years: 5\nincident_only: false\n# withdrawn: withdrawals.csv\n"
-    ] * is_ukb
+    if is_ukb:
+        lines += ["source: ukb\nfollow_up_years: 5\nincident_only: false\n"]
+        lines += ["# withdrawn: withdrawals.csv\n"]
     lines += [
         _line("data", [os.path.relpath(path.absolute(), out.absolute().parent) for path in files]),
-        _line("id", ids[0]),
+        _line("id", "eid" if is_ukb else ids[0]),
     ]
     lines += [_line(role, roles[role][0]) for role in ("population", "family") if roles[role]]
     lines += [
@@ -120,9 +179,11 @@ def draft_study(files: Sequence[Path], out: Path) -> None:
     lines.append(
         "# By default, train on the largest population and test in all.\n# train: []\n# test: []\n"
     )
+    if "in_regression" in keys:
+        lines.append(_comment(BEST_THRESHOLD))
     if unclear := roles.get("unclear"):
         advice = "These have two values. To use one as an outcome, list it above and say which value is the case:\n"
-        lines.append(_comment(advice + _line("case", dict.fromkeys(unclear, "VALUE"))))
+        lines.append(_comment(advice + _line("case", dict.fromkeys(unclear[:200], "VALUE"))))
     if roles["unused"]:
         lines.append(_comment(_line("Not used", roles["unused"][:200])))
     with staged_file(out) as path:

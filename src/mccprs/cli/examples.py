@@ -19,13 +19,15 @@ LABELS = {
     2976: NO_ANSWER,
     21000: {"1001": "British", "5": "Chinese"} | SOUTH_ASIAN | AFRICAN,
     22006: {"1": "Caucasian"},
+    30505: {"<6.7": "Result below 6.7 mg/L"},
 }
 
 
 def _column_name(field: int, position: int, style: str) -> str:
     if style in ("ukbconv", "r"):
         return f"{field}-0.{position}" if style == "ukbconv" else f"f.{field}.0.{position}"
-    name = f"p{field}" + "_i0" * (field not in ONE_VISIT) + f"_a{position}" * bool(position)
+    visit, array = "" if field in ONE_VISIT else "_i0", f"_a{position}" if position else ""
+    name = f"p{field}{visit}{array}"
     return name if style == "rap" else f"participant.{name}"
 
 

@@ -1,5 +1,7 @@
 """A study's people, coded and ready for analysis."""
 
+import re
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -11,13 +13,14 @@ import pandas as pd
 
 from mccprs._runtime.cache import file_digest, remember
 from mccprs.arrays import Booleans, Integers
+from mccprs.cohorts.doubts import refuse_codes, refuse_leaks
 from mccprs.cohorts.parameters import Parameters
 from mccprs.cohorts.sources import Intake, gather
 from mccprs.cohorts.study import Study, load_study
 from mccprs.errors import InputError, nearest
 from mccprs.reading.limits import check_limit
-from mccprs.reading.predictors import Predictor, Role
-from mccprs.reading.values import NO_ANSWER, Column, text, word
+from mccprs.reading.predictors import Predictor, Role, mostly_missing
+from mccprs.reading.values import Column, text, word
 
 EVERYONE = "Everyone"
 
@@ -106,32 +109,35 @@ def _populations(study: Study, column: Column) -> pd.Series:
     for name in named:
         if word(name) not in spelling:
             raise column.error(f"nobody is in {name!r}. {nearest(name, spelling.values())}")
+    for code in sorted(set(spelling) - set(map(word, named))):
+        if not study.test and re.fullmatch(r"-\d+", code):
+            raise column.error(
+                f"{code} may be a code for a gap. In the study file, write "
+                f"`missing: {{{study.population}: [{code}]}}`, or list the populations under `test`."
+            )
     return words.map(spelling | {word(name): name for name in reversed(named)})
 
 
 def _families(column: Column) -> Integers:
-    """A blank, or PLINK's 0 or -9, is a family of one."""
+    """A blank, PLINK's 0 or a negative code is a family of one."""
     names = column.words()
-    codes = pd.factorize(names.mask(names.isin(["0", *NO_ANSWER])))[0]
+    codes = pd.factorize(names.mask(names.str.fullmatch(r"0|-\d+")))[0]
     return np.where(codes < 0, codes.max() + 1 + np.arange(len(codes)), codes)
 
 
 def _settled(study: Study, found: list[str]) -> dict[str, Any]:
     """The study's populations, each in one spelling. By default it trains on the largest and tests in all."""
     spelling = {word(name): name for name in found}
-    for name in (
-        name
-        for name in (*study.train, *study.test, *study.prevalence)
-        if word(name) not in spelling
-    ):
+    for name in (name for name in (*study.train, *study.test) if word(name) not in spelling):
         raise InputError(
-            f"The study names the population {name!r}, but has no `population` column."
+            f"Nobody is left in {name!r}: everyone there lacks over half of the predictors. "
+            "Use fewer predictors, or take it out of `train` and `test`."
         )
     train, test = (
         tuple(dict.fromkeys(spelling[word(n)] for n in names))
         for names in (study.train, study.test)
     )
-    prevalence = {spelling[word(name)]: value for name, value in study.prevalence.items()}
+    prevalence = {spelling.get(word(name), name): one for name, one in study.prevalence.items()}
     return {
         "train": train or tuple(found[:1]),
         "test": test or tuple(found),
@@ -139,17 +145,42 @@ def _settled(study: Study, found: list[str]) -> dict[str, Any]:
     }
 
 
-def _read(study: Study, data: pd.DataFrame | None = None) -> tuple[Cohort, dict[str, Any]]:
-    columns, intake = gather(study, data)
+def _indicator_labels(study: Study, inputs: Iterable[str]) -> dict[str, str]:
+    """`COLUMN = category` is shown with its column's display name."""
+    names, labels = study.public_names(), {}
+    for name in inputs:
+        column, _, category = name.partition(" = ")
+        if category and column in names:
+            labels[name] = f"{names[column]} = {category}"
+    return labels
+
+
+def _by_size(population: pd.Series) -> list[str]:
+    counts = population.value_counts().sort_index()
+    return list(counts.sort_values(ascending=False, kind="stable").index)
+
+
+def _encoded(study: Study, name: str, role: Role, column: Column) -> tuple[Predictor, pd.DataFrame]:
+    predictor = Predictor.learn(name, role, column, name in study.categorical)
+    inputs = predictor.encode(column)
+    if predictor.categories is None:
+        refuse_codes(study, name, column, inputs[name])
+    return predictor, inputs.reset_index(drop=True)
+
+
+def _chosen(
+    study: Study, columns: dict[str, Column], intake: Intake
+) -> tuple[pd.Series, dict[str, Column], list[str]]:
+    """The population and columns of those whom the study uses, and every population in the data."""
     population = pd.Series(EVERYONE, range(len(columns[study.outcomes[0]].values)), dtype="str")
     if study.population:
         population = _populations(study, columns[study.population]).reset_index(drop=True)
-    settled = _settled(
-        study,
-        list(
-            population.value_counts().sort_index().sort_values(ascending=False, kind="stable").index
-        ),
-    )
+    for name in (*study.train, *study.test, *study.prevalence):
+        if not study.population and word(name) != word(EVERYONE):
+            raise InputError(
+                f"The study names the population {name!r}, but has no `population` column."
+            )
+    settled = _settled(study, _by_size(population))
     keep = intake.drop("no population", population.isna())
     listed = population.isin(settled["train"] + settled["test"])
     keep &= intake.drop("population not in train or test", keep & ~listed)
@@ -157,57 +188,59 @@ def _read(study: Study, data: pd.DataFrame | None = None) -> tuple[Cohort, dict[
         name: replace(column, values=column.values[keep.to_numpy()])
         for name, column in columns.items()
     }
+    return population[keep].reset_index(drop=True), columns, _by_size(population)
 
-    def table(parts: list[pd.DataFrame]) -> pd.DataFrame:
-        return pd.concat(
-            [pd.DataFrame(index=range(keep.sum())), *(p.reset_index(drop=True) for p in parts)],
-            axis=1,
-        )
 
+def _read(study: Study, data: pd.DataFrame | None = None) -> tuple[Cohort, dict[str, Any]]:
+    columns, intake = gather(study, data)
+    population, columns, found = _chosen(study, columns, intake)
     roles: dict[Role, tuple[str, ...]] = {
         "score": study.scores,
         "pc": study.pcs,
         "covariate": study.covariates,
     }
-    predictors = [
-        Predictor.learn(name, role, columns[name], name in study.categorical)
-        for role, names in roles.items()
-        for name in names
-    ]
-    X = table([predictor.encode(columns[predictor.name]) for predictor in predictors])
-    check_limit("predictors", X.shape[1], "With its categories, the study")
-    for predictor in (predictor for predictor in predictors if X[predictor.inputs[0]].isna().all()):
-        raise columns[predictor.name].error("is empty for everyone in the study.")
-    case = study.case if isinstance(study.case, dict) else dict.fromkeys(study.outcomes, study.case)
-    status = {name: columns[name].case_status(case.get(name)) for name in study.outcomes}
-    intake.codings = {
-        name: columns[name].describe_coding(values) for name, values in status.items()
-    }
+    predictors, inputs = [], {}
+    for role, names in roles.items():
+        for name in names:
+            predictor, inputs[name] = _encoded(study, name, role, columns[name])
+            if inputs[name].isna().all(axis=None):
+                raise columns[name].error("is empty for everyone in the study.")
+            predictors.append(predictor)
+    described = [_encoded(study, name, "covariate", columns[name])[1] for name in study.describe]
+    outcomes = pd.DataFrame(index=population.index)
+    for name in study.outcomes:
+        status = columns[name].case_status(
+            study.values_for("case", name), study.values_for("control", name)
+        )
+        outcomes[name] = status.to_numpy()
+        intake.codings[name] = columns[name].describe_coding(status)
+
+    absent = np.column_stack([one.iloc[:, 0].isna() for one in inputs.values()])
+    keep = intake.drop("most predictors are missing", pd.Series(mostly_missing(absent)))
+    if not keep.any():
+        raise InputError("Nobody is left: everyone lacks over half of the predictors.")
+    settled = _settled(study, _by_size(population[keep]))
+    groups = [population.notna(), *(population == name for name in settled["train"])]
+    refuse_leaks(study, inputs, outcomes, groups)
+
+    def table(parts: Iterable[pd.DataFrame]) -> pd.DataFrame:
+        joined = pd.concat([pd.DataFrame(index=population.index), *parts], axis="columns")
+        return joined[keep].reset_index(drop=True)
+
     cohort = Cohort(
         study,
         population[keep].reset_index(drop=True),
-        X,
-        table([values.to_frame(name) for name, values in status.items()]),
-        table(
-            [
-                Predictor.learn(name, "covariate", columns[name], name in study.categorical).encode(
-                    columns[name]
-                )
-                for name in study.describe
-            ]
-        ),
+        table(inputs.values()),
+        table([outcomes]),
+        table(described),
         predictors,
         intake,
-        _families(columns[study.family]) if study.family else None,
+        _families(columns[study.family])[keep] if study.family else None,
     )
-    names = study.public_names()
-    settled["labels"] = {
-        indicator: f"{names[column]} = {category}"
-        for indicator in [*X, *cohort.described]
-        for column, _, category in [indicator.partition(" = ")]
-        if category and column in names
-    } | study.labels
-    return cohort, settled
+    check_limit("predictors", cohort.X.shape[1], "With its categories, the study")
+    shown = [*cohort.X, *cohort.described]
+    study.refuse_idle_labels([*found, *shown])
+    return cohort, settled | {"labels": _indicator_labels(study, shown) | study.labels}
 
 
 def load_cohort(

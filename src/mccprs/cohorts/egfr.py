@@ -22,6 +22,19 @@ def ckd_epi_2009(
 ) -> Floats:
     """Levey et al. 2009, with its race coefficient.
 
+    Parameters
+    ----------
+    creatinine
+        In blood, in mg/dL. Divide µmol/L by 88.4.
+    age
+        In years.
+    female
+        True or 1 for a woman.
+    black
+        True or 1 to apply the race coefficient.
+
+    Examples
+    --------
     >>> ckd_epi_2009(1.0, 50, female=False, black=[False, True]).round()
     array([ 87., 101.])
     """
@@ -34,6 +47,17 @@ def ckd_epi_2009(
 def ckd_epi_2021(creatinine: ArrayLike, age: ArrayLike, female: ArrayLike) -> Floats:
     """Inker et al. 2021, which has no race coefficient.
 
+    Parameters
+    ----------
+    creatinine
+        In blood, in mg/dL. Divide µmol/L by 88.4.
+    age
+        In years.
+    female
+        True or 1 for a woman.
+
+    Examples
+    --------
     >>> ckd_epi_2021(1.0, 50, female=[False, True]).round()
     array([92., 69.])
     """

@@ -1,11 +1,20 @@
 """The study file: which people, which columns and which comparisons."""
 
-from collections.abc import Mapping
+import re
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
 import yaml
-from pydantic import BeforeValidator, Field, ValidationError, model_validator
+from pydantic import (
+    BeforeValidator,
+    Field,
+    PrivateAttr,
+    ValidationError,
+    ValidationInfo,
+    field_validator,
+    model_validator,
+)
 
 from mccprs._runtime.locations import MANIFEST
 from mccprs.cohorts.parameters import Parameters, explain
@@ -17,6 +26,8 @@ BUILT_IN = ("simulated", "nhanes")
 Names = Annotated[
     tuple[str, ...], BeforeValidator(lambda value: [value] if isinstance(value, str) else value)
 ]
+# Values for every column, or column by column.
+Values = Names | dict[str, Names]
 Share = Annotated[float, Field(gt=0, lt=1)]
 
 
@@ -40,13 +51,19 @@ class Study(Parameters):
     prevalence: dict[str, Share | dict[str, Share]] = Field(default_factory=dict)
 
     case_control: bool | None = None
-    case: str | dict[str, str] = Field(default_factory=dict)
-    missing: Names | dict[str, Names] = ()
+    case: Values = ()
+    control: Values = ()
+    missing: Values = ()
+    real: Values = ()
+    strong_predictors: Names = ()
     categorical: Names = ()
     withdrawn: str | None = None
     min_count: int = Field(5, ge=0, le=1000)
     follow_up_years: float = Field(5, ge=0)
     incident_only: bool = False
+
+    # Kept from the file as written, since a parameter may later narrow the outcomes.
+    _labelled_others: tuple[str, ...] = PrivateAttr(())
 
     @property
     def files(self) -> list[Path]:
@@ -79,6 +96,18 @@ class Study(Parameters):
         built_in = {"simulator": "Simulated data", "nhanes": "Real data: NHANES"}
         return built_in.get(self.source, f"Data: {self.name}")
 
+    def values_for(self, key: str, column: str) -> tuple[str, ...]:
+        """What `case`, `control`, `missing` or `real` lists for one column."""
+        listed = getattr(self, key)
+        return tuple(listed.get(column, ()) if isinstance(listed, dict) else listed)
+
+    def refuse_idle_labels(self, others: Sequence[str]) -> None:
+        """A label must name a column, or one of the `others` that only the data show."""
+        for name in self._labelled_others:
+            if name not in others:
+                known = [*self.columns, *others]
+                raise InputError(f"labels cannot apply to {name!r}. {nearest(name, known)}")
+
     def public_names(self) -> dict[str, str]:
         """Display names: the `labels`, and for a column named through a folder, a name without it.
 
@@ -96,6 +125,20 @@ class Study(Parameters):
         """The prevalence that the study states, for a sample in which cases were oversampled."""
         stated = self.prevalence.get(population)
         return stated.get(outcome) if isinstance(stated, dict) else stated
+
+    @field_validator("missing", "real", mode="before")
+    @classmethod
+    def _lists_have_brackets(cls, given: Any, info: ValidationInfo) -> Any:
+        """YAML reads `-999, 9999` as one piece of text, which would match nothing."""
+        for listed in given.values() if isinstance(given, dict) else [given]:
+            bare = isinstance(listed, str) and re.search(r"[,;:=]", listed)
+            for item in listed if isinstance(listed, list) else [listed]:
+                if bare or re.fullmatch(r"-?[\d.]+(,?[\s;]+-?[\d.]+)+", str(item)):
+                    raise ValueError(
+                        f"{info.field_name} cannot be {item!r}. Put a list in brackets, with commas, "
+                        f"as in `{info.field_name}: [-9, 999]` or `{info.field_name}: {{age: [-9, 999]}}`."
+                    )
+        return given
 
     @model_validator(mode="after")
     def _columns_have_one_role(self) -> Self:
@@ -124,7 +167,10 @@ class Study(Parameters):
         named = [
             ("categorical", self.categorical, self.covariates + self.describe),
             ("missing", self.missing if isinstance(self.missing, dict) else (), self.columns),
+            ("real", self.real if isinstance(self.real, dict) else (), self.columns),
             ("case", self.case if isinstance(self.case, dict) else (), self.outcomes),
+            ("control", self.control if isinstance(self.control, dict) else (), self.outcomes),
+            ("strong_predictors", self.strong_predictors, self.predictors),
             *(
                 ("prevalence", one, self.outcomes)
                 for one in self.prevalence.values()
@@ -140,6 +186,7 @@ class Study(Parameters):
             raise ValueError(
                 "with several outcomes, give each its own prevalence, as in `WB: {stroke: 0.05}`."
             )
+        self._labelled_others = tuple(sorted(set(self.labels) - {self.id, *self.columns}))
         return self
 
     def with_parameters(self, values: Mapping[str, Any]) -> Self:
@@ -175,6 +222,15 @@ def study_path(study: str | Path) -> Path:
 def load_study(study: str | Path = "simulated", **parameters: Any) -> Study:
     """Read a study file, or the built-in study "simulated" or "nhanes".
 
+    Parameters
+    ----------
+    study
+        The path of a study file, or the name of a built-in study.
+    **parameters
+        Analysis parameters, such as `alpha`, that replace the file's. None leaves one as it is.
+
+    Examples
+    --------
     >>> load_study("simulated", alpha=0.1).train
     ('ADVANCE', 'WB')
     """

@@ -1,5 +1,6 @@
 """From a column as it was typed to numbers, words or case status. Anything ambiguous is an error."""
 
+import re
 import unicodedata
 from collections.abc import Sequence
 from contextlib import suppress
@@ -41,6 +42,8 @@ SEXES = dict.fromkeys(["m", "man", "male"], "male") | dict.fromkeys(
     ["f", "woman", "female"], "female"
 )
 NO_ANSWER = {"-1", "-3", "-9"}
+# Where PLINK writes a phenotype, 1 is a control, 2 a case and 0 missing.
+PLINK_FILE, PLINK_COLUMN = r"\.(fam|psam|profile|sscore)(\.\w+)?$", r"PHENO(\d*|TYPE)"
 
 PLAIN_NUMBER = r"[+-]?((\d+\.?\d*|\.\d+)(e[+-]?\d+)?|inf|infinity)"
 # 1,234 and 1.234 could each be a decimal or a thousand. These patterns can only be decimals.
@@ -158,35 +161,43 @@ class Column:
                 raise self.error(cause, unclear)
         return cells.str.replace(",", ".", regex=False)
 
-    def case_status(self, case: str | None = None) -> pd.Series:
+    def case_status(self, case: Sequence[str] = (), control: Sequence[str] = ()) -> pd.Series:
         """1 for a case, 0 for a control, and missing. The coding is settled once, for the whole column."""
-        words, wanted = self.words(), word(case or "")
-        if not wanted or wanted not in set(words.dropna()):
-            words, wanted = words.replace(STATUS), STATUS.get(wanted, wanted)
-        seen = set(words.dropna())
-        labels = seen if seen == {"-1", "1"} else seen - NO_ANSWER
-        if not wanted and seen == {"1", "2", "-9"}:
-            wanted = "2"
-        elif not wanted and labels <= {"0", "1"}:
-            wanted = "1"
-        if wanted == "2" and labels == {"0", "1", "2"}:
-            # PLINK's coding, in which 0 is missing.
-            labels -= {"0"}
-        name = self.values.name
-        if len(labels) > 2:
-            plink = f" If it is PLINK's coding, say that 2 is the case: `case: {{{name}: 2}}`." * (
-                labels == {"0", "1", "2"}
-            )
+        words, name = self.words(keep=[*case, *control]).replace(STATUS), self.values.name
+        cases, controls = (
+            {STATUS.get(one, one) for one in map(word, side)} for side in (case, control)
+        )
+        if both := cases & controls:
+            raise self.error(f"{listing(sorted(both))} is under both `case` and `control`.")
+        stated = cases | controls
+        counts = words.value_counts()
+        seen = set(counts.index)
+        # Some databases write true as -1.
+        labels = seen if seen in ({"-1", "1"}, {"-1", "0"}) else seen - NO_ANSWER
+        if not stated and labels <= {"0", "1"} and not (self._is_plinks() and labels == {"1"}):
+            cases = {"1"}
+        elif not stated and self._is_plinks() and labels <= {"0", "1", "2"}:
+            cases, controls, labels = {"2"}, {"1"}, labels - {"0"}
+        elif (cases, controls, labels) == ({"2"}, set(), {"0", "1", "2"}):
+            # PLINK's 0 for missing is rare. A common 0 is more likely the bottom of a scale.
+            labels -= {"0"} if counts["0"] <= counts["1"] else set()
+        others = labels - cases - controls
+        if len(others) > (1 if bool(cases) != bool(controls) else 0):
+            typed = text(self.values)[words.isin(others)].groupby(words).first()
             raise self.error(
-                f"an outcome needs two values, but there are {listing(sorted(labels), 6)}. List any that mean missing "
-                f"in the study file, as in `missing: {{{name}: [VALUE]}}`.{plink}"
+                f"which of {listing(typed, 6)} is the case, a control or missing? Say so in the "
+                f"study file, as in `case: {{{name}: VALUE}}`, with any more values under "
+                f"`control: {{{name}: [VALUE, VALUE]}}` or `missing: {{{name}: [VALUE]}}`."
             )
-        if not wanted or (len(labels) == 2 and wanted not in labels):
-            raise self.error(
-                f"which of {listing(sorted(labels))} is the case? Say so in the study file, as in "
-                f"`case: {{{name}: VALUE}}`."
-            )
-        return (words == wanted).astype(float).where(words.isin(list(labels)))
+        if others and len(stated) > 1 and (absent := stated - seen):
+            raise self.error(f"the study lists {listing(sorted(absent))}, which nobody has.")
+        cases, controls = cases or others, controls or others
+        return words.isin(cases).astype(float).where(words.isin(cases | controls))
+
+    def _is_plinks(self) -> bool:
+        return bool(
+            re.search(PLINK_FILE, self.file) or re.fullmatch(PLINK_COLUMN, str(self.values.name))
+        )
 
     def describe_coding(self, status: pd.Series) -> str:
         """Which typed values became which status."""

@@ -6,10 +6,13 @@ Field 22006 marks White British only, so the other two groups come from field 21
 
 import re
 from collections.abc import Iterator
+from functools import cache
 
 import numpy as np
 import pandas as pd
+import yaml
 
+from mccprs._runtime.locations import MANIFEST
 from mccprs.cohorts.egfr import UMOL_PER_MG_DL, kidney_columns
 from mccprs.errors import InputError
 from mccprs.reading.table import Table, column_key
@@ -28,6 +31,10 @@ KIDNEY = ("egfr_2009", "egfr_2021", "low_egfr", "low_egfr_2021")
 # Albumin to creatinine, in mg/mmol.
 ALBUMINURIA = {"albuminuria": 3, "macroalbuminuria": 30}
 UNKNOWN_DATE = ("1900-01-01", "date is unknown")
+# Field 30505's flag, as a code and as a label.
+BELOW_DETECTION = ("<", "result below")
+# In a coded field: "do not know" and "prefer not to answer", at a visit and online.
+NO_ANSWER = r"-(1|3|121|818)(\.0+)?"
 
 # The derived column that says why someone is not in the cohort, and is blank if they are.
 EXCLUDED = "excluded"
@@ -38,6 +45,12 @@ NEEDS: dict[str, tuple[int, ...]] = (
     | dict.fromkeys(KIDNEY, (30700,))
     | dict.fromkeys(ALBUMINURIA, (30500, 30505, 30510))
 )
+
+
+@cache
+def showcase() -> dict[str, list]:
+    """What the Showcase's schema says of the fields: `standard_scores`, and ranges that are `coded`."""
+    return dict(yaml.safe_load((MANIFEST / "ukb_fields.yml").read_bytes()))
 
 
 def baseline_fields(table: Table) -> dict[tuple[int, int], str]:
@@ -61,6 +74,14 @@ def _not_negative(column: Column) -> pd.Series:
     """-1 and -3 are "do not know" and "prefer not to answer"."""
     numbers = column.numbers()
     return numbers.where(numbers >= 0)
+
+
+def _without_non_answers(values: pd.Series) -> pd.Series:
+    """Only a field with a coding has them: a Townsend index or a score of -1 is a measurement."""
+    field = FIELD.fullmatch(column_key(str(values.name)))
+    if field and any(first <= int(field[1]) <= last for first, last in showcase()["coded"]):
+        return values.mask(text(values).str.fullmatch(NO_ANSWER))
+    return values
 
 
 def _dates(column: Column) -> tuple[pd.Series, pd.Series]:
@@ -113,16 +134,9 @@ class UkbTable(Table):
                 for f in needed
             }
             derived = self._derive(fields) | {
-                name: self._passed(chunk[own]) for name, own in passed.items()
+                name: _without_non_answers(chunk[own]) for name, own in passed.items()
             }
             yield pd.DataFrame({name: derived[name] for name in names}, index=chunk.index)
-
-    def _passed(self, values: pd.Series) -> pd.Series:
-        is_answer = FIELD.fullmatch(column_key(str(values.name))) and not re.search(
-            r"22009|262\d\d", str(values.name)
-        )
-        # Scores and PCs can be negative; in other fields these two codes mean that no answer was given.
-        return values.mask(text(values).isin(["-1", "-3", "-1.0", "-3.0"])) if is_answer else values
 
     def _derive(self, fields: dict[int, Column]) -> dict:
         sexes = fields[31].words().replace(SEXES)
@@ -158,8 +172,12 @@ class UkbTable(Table):
                 _not_negative(fields[30700]) / UMOL_PER_MG_DL, age, 1 - sex, groups["AFR"]
             )
         if 30500 in fields:
-            ratio = fields[30500].numbers() / (fields[30510].numbers() / 1000)
-            ratio = ratio.mask(ratio.isna() & fields[30505].words().str.startswith("<"), 0)
+            flags = fields[30505].words()
+            below = flags.str.startswith(BELOW_DETECTION)
+            if (unknown := flags.notna() & ~below).any():
+                raise fields[30505].error('is not "<6.7" or "Result below 6.7 mg/L".', unknown)
+            ratio = _not_negative(fields[30500]) / (_not_negative(fields[30510]) / 1000)
+            ratio = ratio.mask(ratio.isna() & below, 0)
             derived |= {
                 name: (ratio >= cut).astype(float).where(ratio.notna())
                 for name, cut in ALBUMINURIA.items()
