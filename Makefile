@@ -10,7 +10,7 @@ book: $(READY)  ## Run the notebooks and render them into _build/html
 pdf: book  ## Print the book to _build/book.pdf; needs Chromium
 	$(BIN)/python -m mccprs.book.pdf _build/html _build/book.pdf
 
-test: $(READY)  ## Lint, types and tests
+test: book  ## Lint, types and tests, among them those of the built book
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check --exclude '*.ipynb' --exclude '*.md' .
 	$(BIN)/mypy

@@ -1,7 +1,8 @@
-"""The rendered book in real Chromium. Run `make book` first."""
+"""The rendered book in real Chromium. `make test` builds it first."""
 
 import re
 import threading
+from base64 import b64decode
 from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import unquote, urlsplit
@@ -12,11 +13,32 @@ from pypdf import PdfReader
 
 from mccprs._runtime.locations import PROJECT
 from mccprs.book import pdf
+from mccprs.book.build import STAMP, build_digest
 from mccprs.book.contents import Contents, whole_book
 
 HTML = PROJECT / "_build" / "html"
 PAGES = whole_book().pages
-SCREENS = [(1280, "light"), (1280, "dark"), (375, "light"), (375, "dark")]
+SCREENS = [(1280, "light"), (1280, "dark"), (390, "light"), (390, "dark")]
+
+UNFOLD = "document.querySelectorAll('article details').forEach(one => one.open = true)"
+# The smallest type in a figure, in pixels of the screen.
+TEXT_HEIGHT = r"""async image => {
+  await image.decode();
+  const svg = atob(image.src.split(',')[1]);
+  const sizes = [...svg.matchAll(/font(?:-size)?: [^;}]*?([\d.]+)px/g)].map(found => +found[1]);
+  return (sizes.length && Math.min(...sizes)) * image.clientWidth / svg.match(/viewBox="0 0 ([\d.]+)/)[1];
+}"""
+# Each table, scrolled to its right end: how far it went, and where its last row's label then lies.
+TABLES = """() => [...document.querySelectorAll('.table-scroll')].map(box => {
+  box.scrollLeft = box.scrollWidth;
+  const label = box.querySelector('tbody tr:last-child > :first-child').getBoundingClientRect();
+  return {
+    name: box.parentElement.querySelector('.result-number')?.textContent,
+    overflow: box.scrollWidth - box.clientWidth,
+    label_left: label.left - box.getBoundingClientRect().left,
+    label_share: label.width / box.clientWidth,
+  };
+})"""
 
 
 class Quiet(SimpleHTTPRequestHandler):
@@ -25,12 +47,11 @@ class Quiet(SimpleHTTPRequestHandler):
 
 
 @pytest.fixture(scope="module")
-def site(need):
-    need(
-        (HTML / f"{PAGES[-1]}.html").exists() and (HTML / f"{PAGES[0]}.html").exists(),
-        "`make book`",
+def site():
+    assert (HTML / STAMP).exists(), "There is no built book. Run `make book`."
+    assert (HTML / STAMP).read_text() == build_digest("simulated", [], {}), (
+        "The book was built from other sources, code or parameters. Run `make book`."
     )
-    need(pdf.find_chromium(), "Chromium")
     server = ThreadingHTTPServer(("127.0.0.1", 0), partial(Quiet, directory=HTML))
     threading.Thread(target=server.serve_forever, daemon=True).start()
     yield f"http://127.0.0.1:{server.server_port}"
@@ -39,7 +60,8 @@ def site(need):
 
 
 @pytest.fixture
-def browser(site):
+def browser(site, need):
+    need(pdf.find_chromium(), "Chromium")
     with pdf.chromium() as started:
         yield started
 
@@ -59,9 +81,7 @@ def test_every_page_loads_cleanly(site, browser, width, scheme):
     for name in PAGES:
         page.goto(f"{site}/{name}.html")
         page.evaluate("async () => { await window.MathJax?.startup?.promise }")
-        page.evaluate(
-            "document.querySelectorAll('article details').forEach(one => one.open = true)"
-        )
+        page.evaluate(UNFOLD)
         assert page.evaluate("document.documentElement.dataset.theme") == scheme
         assert page.evaluate("document.documentElement.scrollWidth") <= width, name
         assert page.locator(".math mjx-container").count() == page.locator(".math").count(), name
@@ -84,12 +104,79 @@ def test_links_lead_somewhere_and_results_are_labelled(site):
                 assert soups[target].find(id=link.fragment), (path.name, link.fragment)
         assert all(image.get("alt") for image in soup.select("article img")), path.name
         assert all(
-            one.select_one(".data-label") for one in soup.select(".result-figure, .result-table")
+            one.select_one(".data-label")
+            for one in soup.select(".result-figure, .result-table, .plain-table")
         ), path.name
+        assert soup.select(".cell_output img") == soup.select(".result-figure img"), path.name
         for output in soup.select(".cell_output"):
             assert not re.search(r"\b(nan|NaN)\b|not available", output.get_text(" ")), path.name
         assert str(PROJECT) not in str(soup), path.name
         assert path.parent.name != "notebooks" or soup.select_one('a[href$=".ipynb"]')
+
+
+def each_chapter(site, browser, width):
+    page = browser.new_page(
+        viewport={"width": width, "height": 800}, has_touch=True, reduced_motion="reduce"
+    )
+    for name in PAGES:
+        if name.startswith("notebooks/"):
+            page.goto(f"{site}/{name}.html")
+            page.evaluate(UNFOLD)
+            yield page
+
+
+def test_on_a_desktop_figures_can_be_read_and_tables_fit(site, browser):
+    heights, overflows = {}, {}
+    for page in each_chapter(site, browser, 1280):
+        for image in page.locator(".picture img:visible").all():
+            heights[page.url, image.get_attribute("alt")] = image.evaluate(TEXT_HEIGHT)
+        overflows |= {one["name"]: one["overflow"] for one in page.evaluate(TABLES) if one["name"]}
+    assert heights
+    assert overflows
+    assert not {name: height for name, height in heights.items() if height < 9}
+    assert not {name: pixels for name, pixels in overflows.items() if pixels}
+
+
+def test_on_a_phone_a_tap_makes_figures_readable_and_row_labels_stay(site, browser):
+    heights, scrolling = {}, []
+    for page in each_chapter(site, browser, 390):
+        scrolling += [one for one in page.evaluate(TABLES) if one["overflow"]]
+        for image in page.locator(".picture img:visible").all():
+            image.tap()
+            page.locator(":popover-open").wait_for()
+            heights[page.url, image.get_attribute("alt")] = image.evaluate(TEXT_HEIGHT)
+            page.get_by_role("button", name="Close", exact=True).tap()
+            page.locator(".picture[popover]").wait_for(state="detached")
+    assert heights
+    assert scrolling
+    assert not {name: height for name, height in heights.items() if height < 11}
+    assert not [one for one in scrolling if abs(one["label_left"]) > 1 or one["label_share"] > 0.5]
+
+
+def test_a_flipbook_enlarges_by_keyboard_and_downloads_the_frame_shown(site, browser):
+    page = browser.new_page(viewport={"width": 390, "height": 800})
+    page.goto(f"{site}/notebooks/by_hand.html")
+    picture = page.locator(".picture:has(.flipbook)")
+    image = picture.locator("img:visible")
+    picture.get_by_role("button", name="Enlarge").press("Enter")
+    picture.locator("input").press("End")
+    assert image.evaluate(TEXT_HEIGHT) >= 11
+    with page.expect_download() as started:
+        picture.get_by_text("Download as SVG").click()
+    assert re.fullmatch(r"figure-1\.\d+(-\w+)+\.svg", started.value.suggested_filename)
+    assert started.value.path().read_bytes() == b64decode(image.get_attribute("src").split(",")[1])
+    page.keyboard.press("Escape")
+    picture.get_by_role("button", name="Enlarge").wait_for()
+    assert image.bounding_box()["width"] < 390
+
+
+def test_the_phones_list_of_sections_closes_on_a_choice(site, browser):
+    page = browser.new_page(viewport={"width": 390, "height": 800})
+    page.goto(f"{site}/notebooks/by_hand.html")
+    page.locator(".secondary-toggle:visible").click()
+    page.locator("dialog[open]").get_by_text("Recap").click()
+    page.locator("dialog[open]").wait_for(state="detached")
+    assert page.url.endswith("#recap")
 
 
 def test_search_finds_credibility(site, browser):
@@ -126,15 +213,18 @@ def test_the_first_page_fits_one_screen(site, browser):
     assert last_route["y"] + last_route["height"] <= 900
 
 
-def test_printing(site, tmp_path, monkeypatch):
+def test_printing(site, need, tmp_path, monkeypatch):
+    need(pdf.find_chromium(), "Chromium")
     monkeypatch.setattr(
         pdf, "whole_book", lambda: Contents("notebooks/by_hand", {"": ["book/glossary"]}, [])
     )
     pdf.print_book(HTML, tmp_path / "book.pdf")
     book = PdfReader(tmp_path / "book.pdf")
     text = " ".join(page.extract_text() for page in book.pages)
-    assert [item.title for item in book.outline] == ["Conformal prediction by hand", "Glossary"]
+    assert [item.title for item in book.outline] == ["1. Conformal prediction by hand", "Glossary"]
     assert "19 cases" in text
+    assert "Figure 1.1" in text
+    assert "Enlarge" not in text
     assert "opposite ends" in text
     assert "\\frac" not in text
     assert b"file://" not in (tmp_path / "book.pdf").read_bytes()

@@ -11,6 +11,7 @@ import pytest
 from jupytext.config import load_jupytext_config
 
 from mccprs._runtime.locations import PROJECT
+from mccprs.book.build import STAMP, build_digest
 from mccprs.book.chapters import Chapter
 from mccprs.book.execute import execute
 from mccprs.book.parameters import assignments, parse_chapter_values
@@ -72,6 +73,8 @@ def test_text_becomes_the_type_of_its_default():
         ("alpha", "5", "less than 1"),
         ("n_seeds", "x", "n_seeds cannot be 'x'"),
         ("outcomes", "strok", "Did you mean 'stroke'"),
+        ("test", "AFRO", "no test population 'AFRO'. Did you mean 'AFR'"),
+        ("train", "SA", "no training population 'SA'"),
     ],
 )
 def test_a_bad_parameter_stops_the_build_before_anything_runs(cli, tmp_path, name, value, message):
@@ -126,6 +129,10 @@ def test_a_build_takes_its_parameters_and_leaves_the_checkout_alone(cli, tmp_pat
     assert "At alpha = 0.05," in pages[0]
     assert "At alpha = 0.1," in pages[1]
     assert "injected" not in pages[1]
+    assert "Figure 1.1" in pages[1]
+    stamp = (tmp_path / "html" / STAMP).read_text()
+    assert stamp == build_digest("simulated", ["by_hand"], {"alpha": "0.1", "seed": "7"})
+    assert stamp != build_digest("simulated", ["by_hand"], {"alpha": "0.05", "seed": "7"})
     assert sources() == before
 
 

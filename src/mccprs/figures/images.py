@@ -36,8 +36,10 @@ ENLARGE = (
 RELABEL = """
 const open = event.newState === 'open';
 this.querySelector('button').textContent = open ? 'Close' : 'Enlarge';
-if (!open) this.popover = null;
+if (open) this.querySelector('button').focus({preventScroll: true}); else this.popover = null;
 """
+# Sphinx takes Escape for itself, so the browser would not close the figure.
+ESCAPE = "if (event.key === 'Escape' && this.popover) this.hidePopover()"
 DOWNLOAD = "this.href = this.closest('.picture').querySelector(':not([hidden]) > img').src"
 TURN_PAGE = """
 const sliders = [...this.querySelectorAll('input')];
@@ -103,7 +105,8 @@ def image_html(drawing: Any, alt: str, data_label: str) -> str:
 def picture_html(images: str, file_name: str) -> str:
     """An image or a flipbook, which a tap or its button enlarges, with a download of what it shows."""
     return (
-        f'<div class="picture" onclick="{escape(ENLARGE)}" ontoggle="{escape(RELABEL)}">{images}'
+        f'<div class="picture" onclick="{escape(ENLARGE)}" ontoggle="{escape(RELABEL)}" '
+        f'onkeydown="{escape(ESCAPE)}">{images}'
         '<div class="picture-tools"><button type="button">Enlarge</button> '
         f'<a href="#" download="{file_name}.svg" onclick="{escape(DOWNLOAD)}">Download as SVG</a></div></div>'
     )

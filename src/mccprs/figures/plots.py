@@ -1,20 +1,22 @@
-"""Small multiples from tidy tables: curves, dots and stacked bars.
+"""Small multiples from tidy tables, on seaborn's FacetGrid: curves, dots and stacked bars.
 
 Where a table has the columns `NAME_low` and `NAME_high`, the interval of NAME is drawn. Each function
 returns None when there is nothing to draw, which the page turns into a sentence.
 """
 
 from collections.abc import Iterator, Sequence
-from itertools import product
+from itertools import cycle, product
+from math import ceil
 from textwrap import fill
 from typing import Any
 
+import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
+import seaborn as sns
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
-from matplotlib.patches import Patch
 from matplotlib.ticker import MaxNLocator
 
 from mccprs.figures.style import GREY, MARKERS, colours, label, with_comparison
@@ -24,6 +26,12 @@ MOST_COLUMNS = 4
 DASHES = ("-", "--", ":", "-.")
 
 Columns = str | Sequence[str]
+# The settings of a Matplotlib line.
+Look = dict[str, Any]
+
+# Broad and pale, so that it cannot be taken for a result.
+GUIDE: Look = {"color": "#d4d4d4", "lw": 2.5, "zorder": 0.9}
+LEVEL: Look = {"color": GREY, "lw": 0.9, "ls": "--"}
 
 
 def _values(table: pd.DataFrame, column: str | None) -> list[Any]:
@@ -31,50 +39,51 @@ def _values(table: pd.DataFrame, column: str | None) -> list[Any]:
 
 
 def _rows(table: pd.DataFrame, column: str | None, value: Any) -> pd.DataFrame:
-    return table[table[column] == value] if column else table
+    return table[table[column] == value] if column in table else table
 
 
-class Panels:
-    """A grid with one panel for each combination of the `by` columns. The last of them runs across."""
+def _reference_name(value: float, percent: bool) -> str:
+    return f"Reference: {100 * value:.3g}%" if percent else f"Reference: {value:.3g}"
 
-    def __init__(
-        self, table: pd.DataFrame, by: Columns = (), height: float = 2.0, **sharing: Any
-    ) -> None:
-        self.table, self.by = table, [by] if isinstance(by, str) else list(by)
+
+class Panels(sns.FacetGrid):
+    """One panel for each combination of the `by` columns. The last of them runs across."""
+
+    def __init__(self, table: pd.DataFrame, by: Columns, height: float, **sharing: bool) -> None:
+        self.by = [by] if isinstance(by, str) else list(by)
         levels = [_values(table, column) for column in self.by]
         self.keys = list(product(*levels))
         across = len(levels[-1]) if len(levels) > 1 else 0
-        rows = -(-len(self.keys) // (across if 2 <= across <= MOST_COLUMNS else MOST_COLUMNS))
-        self.columns = -(-len(self.keys) // rows)
-        self.figure = Figure(figsize=(WIDTH, max(3.2, rows * height + 1.0)), layout="constrained")
-        self.axes = list(self.figure.subplots(rows, self.columns, squeeze=False, **sharing).flat)
-        for number in range(len(self.keys), len(self.axes)):
-            self.axes[number].set_visible(False)
-            self.axes[number - self.columns].tick_params(labelbottom=True)
+        rows = ceil(len(self.keys) / (across if 2 <= across <= MOST_COLUMNS else MOST_COLUMNS))
+        columns = ceil(len(self.keys) / rows)
+        panels = pd.DataFrame({"panel": range(len(self.keys))})
+        super().__init__(panels, col="panel", col_wrap=columns, despine=False, **sharing)
+        plt.close(self.figure)
+        self.figure.set(size_inches=(WIDTH, max(3.2, rows * height + 1.0)))
+        self.figure.set_layout_engine("constrained", wspace=0.05)
+        for ax, key in zip(self.axes, self.keys, strict=True):
+            ax.set_title("\n".join(fill(label(value), 88 // columns) for value in key), y=1)
+            ax.xaxis.set_major_locator(MaxNLocator(4 if columns > 2 else 6, steps=[1, 2, 5, 10]))
 
-    def __iter__(self) -> Iterator[tuple[Axes, pd.DataFrame]]:
-        for ax, key in zip(self.axes, self.keys, strict=False):
-            part = self.table
+    def tight_layout(self, *arguments: Any, **settings: Any) -> None:
+        """The panels are laid out once, when they are shown."""
+
+    def split(self, table: pd.DataFrame) -> Iterator[tuple[Axes, pd.DataFrame]]:
+        for ax, key in zip(self.axes, self.keys, strict=True):
+            part = table
             for column, value in zip(self.by, key, strict=True):
                 part = _rows(part, column, value)
-            ax.set_title("\n".join(fill(label(value), 88 // self.columns) for value in key), y=1)
-            ax.xaxis.set_major_locator(
-                MaxNLocator(4 if self.columns > 2 else 6, steps=[1, 2, 5, 10])
-            )
             yield ax, part
 
-    def finish(
-        self, xlabel: str, ylabel: str, legend: Sequence[tuple[Any, str]], percent: str
-    ) -> Figure:
+    def finish(self, xlabel: str, key: dict[Any, Look], percent: str) -> Figure:
         self.figure.supxlabel(xlabel)
-        if ylabel:
-            self.figure.supylabel(ylabel)
         for ax, axis in product(self.axes, percent):
             getattr(ax, f"{axis}axis").set_major_formatter(lambda value, _: f"{100 * value:.4g}%")
-        if len(legend) > 1:
-            handles, names = zip(*legend, strict=True)
-            across = max(1, min(len(names), 95 // (max(map(len, names)) + 7)))
-            self.figure.legend(handles, names, loc="outside upper center", ncols=across)
+        lines = [Line2D([], [], **look) for name, look in key.items() if name is not None]
+        if names := [label(name) for name in key if name is not None]:
+            widths = [len(name) + 7 for name in names]
+            across = len(names) if sum(widths) <= 95 else max(1, 95 // max(widths))
+            self.figure.legend(lines, names, loc="outside upper center", ncols=across)
         return self.figure
 
 
@@ -97,7 +106,7 @@ def curves(
     share: bool | str = True,
     floor: float | None = None,
 ) -> Figure | None:
-    """Lines through the rows in their order. `marks` puts a vertical line at its `x` in matching panels.
+    """Lines through the rows in their order. `marks` puts a dotted line at its `x`, for the caption to name.
 
     `size` and `filled` name columns for each point's area (0 to 1) and whether it is solid. Only solid lines
     get bands. `share="x"` frees the y axes, and `floor` cuts each at that multiple of its highest value.
@@ -105,12 +114,10 @@ def curves(
     table = with_comparison(table)
     if table.empty or table[y].isna().all():
         return None
-    grid = Panels(table, panel, sharex=bool(share), sharey=share is True)
-    palette, styles = (
-        colours(_values(table, hue)),
-        dict(zip(_values(table, dashes), DASHES, strict=False)),
-    )
-    for (ax, part), key in zip(grid, grid.keys, strict=True):
+    grid = Panels(table, panel, 2.0, sharex=bool(share), sharey=share is True)
+    palette = colours(_values(table, hue))
+    styles = dict(zip(_values(table, dashes), cycle(DASHES)))
+    for ax, part in grid.split(table):
         if part[y].isna().all():
             ax.text(0.5, 0.5, "too few people", transform=ax.transAxes, ha="center", color=GREY)
         for (name, colour), (kind, style) in product(palette.items(), styles.items()):
@@ -119,48 +126,37 @@ def curves(
             width = 2.6 if size and name == next(iter(palette)) else 1.4
             ax.plot(line[x], line[y], color=colour, ls=style, lw=width)
             if f"{y}_low" in line and len(line) and style == "-":
-                ax.fill_between(
-                    line[x], line[f"{y}_low"], line[f"{y}_high"], color=colour, alpha=0.11, lw=0
-                )
+                band = line[f"{y}_low"], line[f"{y}_high"]
+                ax.fill_between(line[x], *band, color=colour, alpha=0.11, lw=0)
             if (size or filled) and style == "-":
                 faces = np.where(line[filled], colour, "white") if filled else colour
-                ax.scatter(
-                    line[x],
-                    line[y],
-                    5 + 60 * line[size] if size else 14,
-                    faces,
-                    edgecolors=colour,
-                    zorder=3,
-                )
-        if marks is not None:
-            chosen = with_comparison(marks)
-            for column, value in zip(grid.by, key, strict=True):
-                chosen = _rows(chosen, column, value) if column in chosen else chosen
-            for position in chosen[x].dropna().unique():
-                ax.axvline(position, color=GREY, ls=":", lw=1)
-        if reference is not None:
-            ax.axhline(reference, color=GREY, lw=0.9)
-        if diagonal:
-            ax.plot(*[[table[x].min(), table[x].max()]] * 2, color=GREY, lw=0.9, zorder=1)
+                areas = 5 + 60 * line[size] if size else 14
+                ax.scatter(line[x], line[y], areas, faces, edgecolors=colour, zorder=3)
         if floor is not None and (top := part[y].max()) > 0:
             ax.set_ylim(floor * top, 1.1 * top)
-    legend = [
-        (Line2D([], [], color=colour, lw=2, ls=styles.get(name, "-")), label(name))
-        for name, colour in palette.items()
-        if hue
-    ]
-    legend += [
-        (Line2D([], [], color=GREY, ls=style), label(kind))
-        for kind, style in styles.items()
-        if dashes not in (None, hue)
-    ]
-    return grid.finish(xlabel, ylabel, legend, percent)
+    if marks is not None:
+        for ax, part in grid.split(with_comparison(marks)):
+            for position in part[x].dropna().unique():
+                ax.axvline(position, color=GREY, ls=":", lw=1)
+    key = {kind: {"color": "black", "ls": style} for kind, style in styles.items()}
+    key = {name: key.pop(name, {}) | {"color": palette[name]} for name in palette} | key
+    if reference is not None:
+        key[_reference_name(reference, "y" in percent)] = GUIDE
+        for ax in grid.axes:
+            ax.axhline(reference, **GUIDE)
+    if diagonal:
+        key["Equal on both axes"], ends = GUIDE, [table[x].min(), table[x].max()]
+        for ax in grid.axes:
+            ax.plot(ends, ends, **GUIDE)
+    grid.figure.supylabel(ylabel)
+    return grid.finish(xlabel, key, percent)
 
 
-def _name_rows(ax: Axes, names: list[Any]) -> None:
-    ax.set_yticks(range(len(names)), [fill(label(name), 34) for name in names])
-    ax.set_ylim(len(names) - 0.5, -0.5)
-    ax.grid(axis="y", visible=False)
+def _name_rows(grid: Panels, names: list[Any]) -> None:
+    for ax in grid.axes:
+        ax.set_yticks(range(len(names)), [fill(label(name), 34) for name in names])
+        ax.set_ylim(len(names) - 0.5, -0.5)
+        ax.grid(axis="y", visible=False)
 
 
 def dots(
@@ -180,32 +176,27 @@ def dots(
     if table.empty or table[x].isna().all():
         return None
     names, palette = _values(table, y), colours(_values(table, hue))
-    grid = Panels(
-        table, panel, 0.5 + len(names) * (0.13 + 0.08 * len(palette)), sharex=share, sharey=True
-    )
-    offsets = (np.arange(len(palette)) - (len(palette) - 1) / 2) * 0.7 / len(palette) * (hue != y)
-    looks: list[dict[str, Any]] = [
-        {"color": colour, "marker": MARKERS[number % len(MARKERS)], "ms": 4.5, "ls": ""}
-        for number, colour in enumerate(palette.values())
-    ]
-    for ax, part in grid:
+    height = 0.5 + len(names) * (0.13 + 0.08 * len(palette))
+    grid = Panels(table, panel, height, sharex=share, sharey=True)
+    step = 0 if hue == y else 0.7 / len(palette)
+    key: dict[Any, Look] = {
+        name: {"color": palette[name], "marker": marker, "ms": 4.5, "ls": ""}
+        for name, marker in zip(palette, cycle(MARKERS))
+    }
+    for ax, part in grid.split(table):
         for row in range(0, len(names), 2):
             ax.axhspan(row - 0.5, row + 0.5, color="#f5f5f5", lw=0, zorder=0)
-        for name, offset, look in zip(palette, offsets, looks, strict=True):
-            points = _rows(part, hue, name)
-            height = np.array([names.index(value) for value in points[y]]) + offset
+        for number, (name, colour) in enumerate(palette.items()):
+            points, offset = _rows(part, hue, name), step * (number - (len(palette) - 1) / 2)
+            at = [names.index(value) + offset for value in points[y]]
             if f"{x}_low" in points:
-                ax.hlines(
-                    height, points[f"{x}_low"], points[f"{x}_high"], color=look["color"], lw=1.2
-                )
-            ax.plot(points[x], height, **look)
+                ax.hlines(at, points[f"{x}_low"], points[f"{x}_high"], color=colour, lw=1.2)
+            ax.plot(points[x], at, **key[name])
         if reference is not None:
-            ax.axvline(reference, color=GREY, lw=0.9, ls="--")
-        _name_rows(ax, names)
-    legend = [
-        (Line2D([], [], **look), label(name)) for name, look in zip(palette, looks, strict=True)
-    ]
-    return grid.finish(xlabel, "", legend, "x" if percent else "")
+            key[_reference_name(reference, percent)] = LEVEL
+            ax.axvline(reference, **LEVEL)
+    _name_rows(grid, names)
+    return grid.finish(xlabel, key, "x" if percent else "")
 
 
 def stacked_bars(
@@ -217,19 +208,18 @@ def stacked_bars(
         return None
     names, palette = _values(table, y), colours(parts)
     grid = Panels(table, panel, 0.5 + 0.28 * len(names), sharex=True, sharey=True)
-    for ax, part in grid:
-        shares = part[list(parts)].div(part[list(parts)].sum(axis="columns"), axis="index")
-        starts = shares.cumsum(axis="columns") - shares
-        for name, colour in palette.items():
-            ax.barh(
-                [names.index(value) for value in part[y]],
-                shares[name],
-                left=starts[name],
-                color=colour,
-                lw=0,
-            )
-        _name_rows(ax, names)
-        ax.set_xlim(0, 1)
-    return grid.finish(
-        xlabel, "", [(Patch(color=colour), label(name)) for name, colour in palette.items()], "x"
-    )
+    for ax, part in grid.split(table):
+        counts = part.set_index(y)[list(parts)].reindex(names).astype(float)
+        shares = counts.div(counts.sum(axis="columns"), axis="index")
+        shares.plot.barh(
+            stacked=True,
+            color=palette,
+            width=0.8,
+            lw=0,
+            legend=False,
+            xlim=(0, 1),
+            ylabel="",
+            ax=ax,
+        )
+    _name_rows(grid, names)
+    return grid.finish(xlabel, {name: {"color": palette[name], "lw": 6} for name in parts}, "x")

@@ -8,7 +8,7 @@ from mccprs.arrays import Floats, Integers
 from mccprs.evaluation.repeats import MEASURES
 from mccprs.evaluation.study.plan import KEYS
 from mccprs.figures import plots
-from mccprs.figures.style import COLOURS, GREY
+from mccprs.figures.style import COLOURS
 
 METRIC_NAMES = {"auroc": "AUROC", "ppv": "PPV", "npv": "NPV", "recall": "Recall"}
 ERRORS = {"Cases": "error_cases", "Controls": "error_controls", "Everyone": "miscoverage"}
@@ -96,14 +96,15 @@ def error_and_coverage(
         y,
         hue=hue,
         panel="measure",
+        reference=alpha,
         percent=True,
         share=False,
         xlabel="Share of people",
     )
-    for number, ax in enumerate(figure.axes if figure else []):
-        ax.set_xlim(left=-0.02 * ax.get_xlim()[1])
-        if number < 2:
-            ax.axvline(alpha, color=GREY, lw=0.9, ls="--")
+    if figure:
+        figure.axes[-1].lines[-1].remove()  # alpha is no reference for coverage
+        for ax in figure.axes:
+            ax.set_xlim(left=-0.02 * ax.get_xlim()[1])
     return figure
 
 
