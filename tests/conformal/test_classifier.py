@@ -106,7 +106,9 @@ def test_a_repeated_splitter_counts_each_person_once(draw):
 def test_relatives_share_a_fold(draw):
     family = np.arange(600) // 3
     model = MCCPClassifier().fit(*draw(600), groups=family)
-    assert sum(len(set(family[rows])) for rows in model.held_out_rows_) == 200
+    assert (
+        sum(len(set(family[np.concatenate(fold.rows)])) for fold in model.calibrator_.folds) == 200
+    )
 
 
 def test_recalibration_is_split_conformal_as_in_crepes(draw):
@@ -161,7 +163,7 @@ def test_the_tuned_penalty_is_glums(draw):
 
 def test_a_tuned_penalty_is_chosen_in_each_fold(draw):
     model = MCCPClassifier(ElasticNetLogistic("cv"), cv=2).fit(*draw(600))
-    assert len({estimator.penalty_ for estimator in model.estimators_}) == 2
+    assert len({estimator.penalty_ for estimator in model.scorer_.estimators}) == 2
 
 
 @pytest.mark.parametrize(

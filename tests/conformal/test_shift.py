@@ -59,7 +59,7 @@ def test_equal_weights_give_the_plain_p_values(draw, combine):
     model, X = MCCPClassifier(combine=combine).fit(*draw(500)), draw(50, 1)[0]
     weighted = weighted_p_values(model, X, np.full(500, 3.0), np.full(50, 3.0))
     assert_allclose(weighted.p, model.predict_p(X))
-    assert_allclose(weighted.effective_size, model.n_calibration_)
+    assert_allclose(weighted.effective_size, model.calibrator_.sizes)
 
 
 def test_weighting_repairs_covariate_shift_and_abstains_without_overlap(draw):

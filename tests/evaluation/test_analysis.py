@@ -7,9 +7,11 @@ import pytest
 from numpy.testing import assert_array_equal
 
 from mccprs.cohorts.cohort import load_cohort
-from mccprs.evaluation import cells
 from mccprs.evaluation.analysis import Analysis
 from mccprs.evaluation.selection import matched_selections
+from mccprs.evaluation.study import predictions
+from mccprs.evaluation.study.plan import Comparison
+from mccprs.evaluation.study.subsets import coverage_curves
 
 QUICK = ["-p", "outcomes", "mi", "-p", "n_bootstrap", "50"]
 
@@ -17,6 +19,21 @@ QUICK = ["-p", "outcomes", "mi", "-p", "n_bootstrap", "50"]
 @pytest.fixture(scope="module")
 def analysis():
     return Analysis(load_cohort("simulated", outcomes="stroke", n_bootstrap=50))
+
+
+def one_comparison(analysis, train, test):
+    return next(analysis.comparisons([(train, test, "stroke")]))
+
+
+def test_a_student_can_redo_a_table_with_groupby(analysis):
+    frame = analysis.predictions
+    columns = "train test outcome model method row family y weight score p_control p_case risk"
+    assert list(frame) == columns.split()
+    assert (frame.dtypes[:5] == "category").all()
+    missed = frame.query("y == 1").eval("p_case <= 0.05 + 1e-12")
+    by_hand = missed.groupby([frame[key] for key in ("train", "test", "method")], sort=False).mean()
+    assert_array_equal(by_hand, analysis.validity().query("alpha == 0.05")["error_cases"])
+    assert_array_equal(analysis.cohort.outcomes["stroke"][frame["row"]], frame["y"])
 
 
 def test_evaluate_writes_the_same_tables_with_any_number_of_workers(cli, tmp_path, monkeypatch):
@@ -48,28 +65,32 @@ def test_evaluate_writes_the_same_tables_with_any_number_of_workers(cli, tmp_pat
 def test_a_test_population_is_scored_without_its_outcomes(analysis):
     cohort = analysis.cohort
     flipped = cohort.outcomes.mask(cohort.population == "SA", 1 - cohort.outcomes, axis="index")
-    other = Analysis(replace(cohort, outcomes=flipped)).cell("ADVANCE", "SA", "stroke")
+    first, second = (
+        one_comparison(one, "ADVANCE", "SA")[0]
+        for one in (analysis, Analysis(replace(cohort, outcomes=flipped)))
+    )
     for method in ("published", "recentred", "weighted"):
-        assert_array_equal(other.p[method], analysis.cell("ADVANCE", "SA", "stroke").p[method])
+        assert_array_equal(*(predictions.arrays(rows, method)[0] for rows in (first, second)))
 
 
 def test_cross_fitting_scores_nobody_with_a_model_that_saw_them(analysis, monkeypatch):
-    sample, fit_model, seen = analysis.cohort.labelled("SA", "stroke"), cells.fit_model, []
+    comparison, fit_model, seen = (
+        Comparison.of(analysis.cohort, "WB", "WB", "stroke"),
+        predictions.fit_model,
+        [],
+    )
+    sample = comparison.sample
 
     def remember_rows(part, parameters):
         model = fit_model(part, parameters)
         seen.append((part.X.index, model))
         return model
 
-    monkeypatch.setattr(cells, "fit_model", remember_rows)
-    _, (cell,) = cells.fit_and_predict(
-        "SA", "stroke", sample, {"SA": sample}, analysis.study.parameters
-    )
+    monkeypatch.setattr(predictions, "fit_model", remember_rows)
+    p = predictions.arrays(predictions.fit_and_predict(sample, None, [comparison])[1][0])[0]
     for rows, model in seen[1:]:
         unseen = ~sample.X.index.isin(rows)
-        assert_array_equal(
-            cell.p["published"][unseen], model.predict_p(sample.X.to_numpy()[unseen])
-        )
+        assert_array_equal(p[unseen], model.predict_p(sample.X.to_numpy()[unseen]))
     assert sum(len(sample.y) - len(rows) for rows, _ in seen[1:]) == len(sample.y)
 
 
@@ -83,7 +104,7 @@ def test_subsets_follow_the_ten_and_ten_rule_at_matched_coverage(analysis):
 
 
 def test_the_lowest_evaluable_point_is_the_first(analysis):
-    cell = analysis.cell("ADVANCE", "AFR", "stroke")
+    p, y, score = predictions.arrays(one_comparison(analysis, "ADVANCE", "AFR")[0])
     level = (
         analysis.discrimination()
         .query("train == 'ADVANCE' and test == 'AFR' and point == 'lowest evaluable'")["alpha"]
@@ -91,21 +112,16 @@ def test_the_lowest_evaluable_point_is_the_first(analysis):
     )
 
     def fewest_cases(alpha):
-        return min(
-            cell.y[calls != 0].sum()
-            for calls in matched_selections(cell.p["published"], cell.score, alpha).values()
-        )
+        return min(y[calls != 0].sum() for calls in matched_selections(p, score, alpha).values())
 
     assert fewest_cases(level) >= 10
     assert all(fewest_cases(alpha) < 10 for alpha in np.arange(0.05, level - 0.0005, 0.001))
 
 
 def test_separated_refits_are_left_out_of_the_nri(analysis):
-    from mccprs.evaluation.subsets import compare_at
-
-    cell = analysis.cell("ADVANCE", "SA", "stroke")
-    leaky = replace(cell, sample=replace(cell.sample, X=cell.sample.X.assign(leak=cell.y)))
-    table = compare_at(leaky, [("curve", 0.3)], 50, 0).reclassification
+    rows, one = one_comparison(analysis, "ADVANCE", "SA")
+    leaky = replace(one, sample=replace(one.sample, X=one.sample.X.assign(leak=one.sample.y)))
+    table = coverage_curves(rows, leaky, 50).query("alpha == 0.3 and part.notna()")
     assert table.groupby("scoring")["nri"].count().to_dict() == {"out-of-sample": 6, "refit": 0}
     assert table.query("scoring == 'refit'")["note"].str.contains("separates").all()
 

@@ -8,11 +8,12 @@ from mccprs.cohorts.cohort import load_cohort
 from mccprs.cohorts.study import load_study
 from mccprs.conformal.folds import interleaved_folds
 from mccprs.conformal.logistic import with_intercept
-from mccprs.evaluation.alternatives import venn_abers
+from mccprs.conformal.risk import RiskCurve
 from mccprs.evaluation.analysis import Analysis
-from mccprs.evaluation.decisions import call_value, local_risk, net_benefit
+from mccprs.evaluation.decisions import call_value, net_benefit
 from mccprs.evaluation.optimism import cross_validated_auroc, noise_aurocs
 from mccprs.evaluation.roc import auroc, overlapping_auroc_test
+from mccprs.evaluation.study.alternatives import venn_abers
 from mccprs.figures.report import individual_report
 
 
@@ -63,14 +64,11 @@ def test_call_values_worked_example():
 
 
 def test_nobodys_outcome_shapes_their_own_local_risk(analysis):
-    cell = analysis.cell("ADVANCE", "AFR", "mi")
-    fold = interleaved_folds(cell.y, None, 0)[0]
-    from mccprs.conformal.risk import RiskCurve
-
-    expected = 1 / (
-        1 + np.exp(-RiskCurve.fit(cell.score[~fold], cell.y[~fold]).log_odds(cell.score[fold]))
-    )
-    assert local_risk(cell, 0)[fold] == pytest.approx(expected)
+    rows = analysis.predictions.query("train == 'ADVANCE' and test == 'AFR' and method == 'local'")
+    y, score = rows["y"].to_numpy(), rows["score"].to_numpy()
+    fold = interleaved_folds(y, None, 0)[3]
+    expected = RiskCurve.fit(score[~fold], y[~fold]).risk(score[fold])
+    assert rows["risk"][fold].to_numpy() == pytest.approx(expected)
 
 
 def test_interleaved_folds_keep_families_whole_and_spread_cases():
@@ -92,14 +90,16 @@ def test_venn_abers_is_isotonic_regression_run_twice():
 
 
 def test_marginal_sets_miss_the_cases_that_mondrian_sets_keep(analysis):
-    errors = analysis.alternative_sets().query("test == 'WB'").set_index("method")["error_cases"]
+    errors = (
+        analysis.table("alternative_sets").query("test == 'WB'").set_index("method")["error_cases"]
+    )
     assert errors["Marginal (MAPIE)"] > 0.15 > 0.08 > errors["Split Mondrian (crepes)"]
     assert "Raw-score tails" in errors
 
 
 def test_cross_fitted_error_has_one_interval_wherever_it_is_shown(analysis):
     ends = ["error_cases_low", "error_cases_high"]
-    here = analysis.alternative_sets().query("test == 'SA' and method == 'MCCP, local'")
+    here = analysis.table("alternative_sets").query("test == 'SA' and method == 'MCCP, local'")
     there = analysis.validity().query(
         "train == 'ADVANCE' and test == 'SA' and method == 'local' and alpha == 0.05"
     )

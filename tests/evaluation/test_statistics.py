@@ -62,7 +62,7 @@ def test_the_pruned_bootstrap_has_the_exact_distribution_on_a_small_sample():
     ]
     exact = Counter((5 * above[0][:, None] - 4 * above[1]).max(axis=2).ravel().tolist())
     cuts = np.array([0, 1, 2, 3, 4]), np.array([0, 0, 1, 3, 4])
-    hits, alarms = _resampled_best_cuts(*cuts, 5, 100_000, np.random.default_rng(0))
+    hits, alarms = _resampled_best_cuts(*cuts, 5, (4, 5), 100_000, np.random.default_rng(0))
     ours = Counter((5 * hits - 4 * alarms).tolist())
     assert {j: n / 100_000 for j, n in ours.items()} == pytest.approx(
         {j: n / exact.total() for j, n in exact.items()}, abs=0.006

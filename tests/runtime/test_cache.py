@@ -30,7 +30,7 @@ def tables(study):
         analysis.validity(),
         analysis.discrimination(),
         analysis.call_values(),
-        analysis.alternative_sets(),
+        analysis.table("alternative_sets"),
     ]
 
 

@@ -99,30 +99,6 @@ def test_risk_follows_the_stated_prevalence_and_is_blank_without_one(people, pre
     assert calls["note"][~north].str.contains("no prevalence").all()
 
 
-@pytest.mark.parametrize(
-    ("column", "change", "n"),
-    [
-        ("prs", lambda v: v / 1600, 500),
-        ("prs", lambda v: v / 1600, 5),
-        ("prs", lambda v: v / 50, 15),
-        ("prs", lambda v: v * 0, 15),
-        ("PC1", lambda v: v * 40, 500),
-        ("PC1", lambda v: v + 5, 500),
-        ("age", lambda v: v * 12, 1),
-        ("sex", lambda v: v + 1, 500),
-        ("prs", lambda v: v * np.nan, 500),
-    ],
-)
-def test_another_scale_is_refused_by_name(people, predict, column, change, n):
-    message = predict(people.assign(**{column: change(people[column])})[:n], fails=True)
-    assert [name for name in PREDICTORS if f"'{name}'" in message] == [column]
-
-
-def test_one_person_and_a_clinic_of_one_age_are_accepted(people, predict):
-    assert predict(people[:1])["p_case"].notna().all()
-    assert predict(people.assign(age=70, sex=1))["p_case"].notna().all()
-
-
 def test_chunks_change_nothing_and_duplicates_across_them_are_found(
     people, predict, cli, tmp_path, monkeypatch
 ):

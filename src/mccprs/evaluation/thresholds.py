@@ -1,5 +1,7 @@
 """PPV, NPV and recall at the Youden threshold or for given calls, with stratified bootstrap intervals."""
 
+import math
+
 import numpy as np
 from numpy.typing import ArrayLike
 
@@ -8,7 +10,7 @@ from mccprs.conformal.families import family_codes
 from mccprs.conformal.pvalues import case_mask
 from mccprs.evaluation.relatives import design_effect
 from mccprs.evaluation.roc import by_class
-from mccprs.evaluation.validity import exact_interval, share
+from mccprs.evaluation.validity import exact_interval
 
 METRICS = ("ppv", "npv", "recall", "specificity")
 
@@ -28,14 +30,16 @@ def _fractions(hits: ArrayLike, alarms: ArrayLike, cases: int, controls: int) ->
     )
 
 
-def _with_intervals(observed: Floats, resampled: Floats) -> dict[str, float]:
-    result: dict[str, float] = {}
+def _with_intervals(
+    observed: Floats, resampled: Floats, effects: dict[str, float]
+) -> dict[str, float]:
+    result = {f"{name}_design_effect": effect for name, effect in effects.items()}
     for name, count, n, counts, totals in zip(METRICS, *observed, *resampled, strict=True):
         draws = counts[totals > 0] / totals[totals > 0]
         ends = np.quantile(draws, [0.025, 0.975]) if n and len(draws) else np.full(2, np.nan)
         if n and count in (0, n):
             # Resampling ten out of ten can only give ten out of ten, so the exact interval takes over.
-            low, high = exact_interval(count, n)
+            low, high = exact_interval(count / effects.get(name, 1), n / effects.get(name, 1))
             ends = np.array([np.fmin(ends[0], low), np.fmax(ends[1], high)])
         result |= {
             name: float(count / n) if n else np.nan,
@@ -45,26 +49,30 @@ def _with_intervals(observed: Floats, resampled: Floats) -> dict[str, float]:
     return result
 
 
-def _for_relatives(
-    result: dict[str, float], y: ArrayLike, positive: Booleans, family: ArrayLike | None
-) -> dict[str, float]:
-    """Stretch each interval by its design effect, and at least to the exact one of the effective sample."""
+def _design_effects(y: ArrayLike, positive: Booleans, family: ArrayLike | None) -> dict[str, float]:
     if family is None:
-        return result
+        return {}
     is_case, codes = case_mask(y), family_codes(family)
-    for name, rows in zip(METRICS, (positive, ~positive, is_case, ~is_case), strict=True):
-        right = (positive == is_case)[rows]
-        effect = float(design_effect(right, codes[rows]))
-        exact = share(name, right.sum(), len(right), effect)
-        for end, widest in ((f"{name}_low", min), (f"{name}_high", max)):
-            stretched = result[name] + (result[end] - result[name]) * effect**0.5
-            result[end] = float(np.clip(widest(stretched, float(exact[end])), 0, 1))
-        result[f"{name}_design_effect"] = effect
-    return result
+    return {
+        name: float(design_effect((positive == is_case)[rows], codes[rows]))
+        for name, rows in zip(METRICS, (positive, ~positive, is_case, ~is_case), strict=True)
+    }
+
+
+def _effective(cases: int, controls: int, effects: dict[str, float]) -> tuple[int, int]:
+    """How many cases and controls to draw: fewer than there are, if they are related."""
+    return math.ceil(cases / effects.get("recall", 1)), math.ceil(
+        controls / effects.get("specificity", 1)
+    )
 
 
 def _resampled_best_cuts(
-    hits_at: Integers, alarms_at: Integers, controls: int, times: int, rng: np.random.Generator
+    hits_at: Integers,
+    alarms_at: Integers,
+    all_controls: int,
+    drawn: tuple[int, int],
+    times: int,
+    rng: np.random.Generator,
 ) -> tuple[Integers, Integers]:
     """True and false positives at the best cut of each resample, given the sample's at every cut.
 
@@ -72,8 +80,8 @@ def _resampled_best_cuts(
     by a binomial draw, and a stretch is split again only if it could still hold a better cut. That
     gives exactly the bootstrap's distribution from about the square root of the draws.
     """
-    cases, last = int(hits_at[-1]), len(hits_at) - 1
-    alarms = rng.binomial(controls, alarms_at[-1] / controls, times)
+    (cases, controls), last = drawn, len(hits_at) - 1
+    alarms = rng.binomial(controls, alarms_at[-1] / all_controls, times)
     # Youden's J times both class sizes, which is a whole number.
     best, best_hits = (controls - alarms) * cases, np.full(times, cases)
     # A stretch runs between two ends, each a cut with its hits and alarms.
@@ -134,23 +142,19 @@ def youden_metrics(
     best = 1 + (hits_at * sizes[1] - alarms_at * sizes[0])[1:].argmax()
     negative_cases, negative_controls = cases[: first[-best]], controls[: controls_below[-best]]
     under = np.concatenate([negative_cases[-1:], negative_controls[-1:], [-np.inf]]).max()
+    # Between adjacent floats the midpoint can round down to a score that must stay negative.
+    middle = (cases[first[-best]] + under) / 2
+    threshold = float(cases[first[-best]] if middle == under > -np.inf else middle)
 
-    rng = np.random.default_rng(seed)
+    effects = _design_effects(y, np.asarray(scores, dtype=float) >= threshold, family)
+    rng, drawn = np.random.default_rng(seed), _effective(*sizes, effects)
     draws: list[Floats] = [np.empty((2, len(METRICS), 0))]
     for done in range(0, n_bootstrap, BLOCK):
-        cuts = _resampled_best_cuts(
-            hits_at, alarms_at, sizes[1], min(BLOCK, n_bootstrap - done), rng
-        )
-        draws.append(_fractions(*cuts, *sizes))
+        times = min(BLOCK, n_bootstrap - done)
+        hits, alarms = _resampled_best_cuts(hits_at, alarms_at, sizes[1], drawn, times, rng)
+        draws.append(_fractions(hits * sizes[0] / drawn[0], alarms * sizes[1] / drawn[1], *sizes))
     observed = _fractions(hits_at[best], alarms_at[best], *sizes)
-    # Between adjacent floats the midpoint can round down to a score that must stay negative.
-    threshold = float(max((cases[first[-best]] + under) / 2, np.nextafter(under, np.inf)))
-    rates = _with_intervals(observed, np.dstack(draws))
-    positive = np.asarray(scores, dtype=float) >= threshold
-    return {
-        "threshold": threshold if under > -np.inf else -np.inf,
-        **_for_relatives(rates, y, positive, family),
-    }
+    return {"threshold": threshold, **_with_intervals(observed, np.dstack(draws), effects)}
 
 
 def call_metrics(
@@ -163,10 +167,10 @@ def call_metrics(
     """The same rates for calls that were made without seeing these outcomes."""
     cases, controls = by_class(y, called_case)
     rng, sizes = np.random.default_rng(seed), (len(cases), len(controls))
+    effects = _design_effects(y, np.asarray(called_case, dtype=bool), family)
     hits, alarms = (
-        rng.binomial(len(group), group.mean(), n_bootstrap) for group in (cases, controls)
+        rng.binomial(n, group.mean(), n_bootstrap) * len(group) / n
+        for group, n in zip((cases, controls), _effective(*sizes, effects), strict=True)
     )
-    rates = _with_intervals(
-        _fractions(cases.sum(), controls.sum(), *sizes), _fractions(hits, alarms, *sizes)
-    )
-    return _for_relatives(rates, y, np.asarray(called_case, dtype=bool), family)
+    observed = _fractions(cases.sum(), controls.sum(), *sizes)
+    return _with_intervals(observed, _fractions(hits, alarms, *sizes), effects)
