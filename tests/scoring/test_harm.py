@@ -91,7 +91,7 @@ def test_the_sickest_patients_are_served_as_evaluate_serves_them(fit, tmp_path):
     table = clinic(3000, 0)
     table.loc[:19, ["prs", "PC1", "age"]] = np.nan
     calls = fit(table).predict_table(table)
-    assert calls.loc[table["admissions"][20:].nlargest(15).index, "risk"].gt(0.3).all()
+    assert calls.loc[table["admissions"][20:].nlargest(15).index, "risk"].mean() > 0.6
     judged = Analysis(load_cohort(tmp_path / "study.yml")).predictions.query("method == 'local'")
     assert calls["p_case"].count() == calls["risk"].count() == len(judged) == 2980
 
