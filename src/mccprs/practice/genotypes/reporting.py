@@ -9,6 +9,7 @@ from mccprs.arrays import Floats
 from mccprs.conformal.pvalues import case_mask
 from mccprs.conformal.risk import RiskCurve
 from mccprs.errors import InputError
+from mccprs.evaluation.roc import share_below
 from mccprs.evaluation.validity import share
 
 
@@ -34,9 +35,8 @@ def percentile(scores: ArrayLike, reference: ArrayLike) -> Floats:
     >>> percentile([0, 2, 9], reference=[1, 2, 3, 4]).tolist()
     [0.0, 37.5, 100.0]
     """
-    ordered, values = _sorted(reference), np.asarray(scores, dtype=float)
-    ranks = ordered.searchsorted(values, "left") + ordered.searchsorted(values, "right")
-    return np.where(np.isnan(values), np.nan, 50 * ranks / len(ordered))
+    values = np.asarray(scores, dtype=float)
+    return np.where(np.isnan(values), np.nan, 100 * share_below(_sorted(reference), values))
 
 
 def equal_risk_cutoff(curve: RiskCurve, reference: ArrayLike, ratio: float) -> float:
