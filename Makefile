@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/.ready
 
-.PHONY: book pdf bench test setup pairs pins
+.PHONY: book pdf bench test setup pairs pins lowest
 
 book: $(READY)  ## Run the notebooks and render them into _build/html
 	$(BIN)/mccprs build
@@ -29,6 +29,12 @@ pairs: $(READY)  ## Rewrite each notebook from its .py, without outputs
 pins: $(READY)  ## Refresh requirements.txt from pyproject.toml
 	$(BIN)/uv pip compile pyproject.toml --all-extras --universal --python-version 3.11 \
 		--no-header --no-annotate --quiet -o requirements.txt
+
+lowest: $(READY)  ## Test with the oldest versions that pyproject.toml allows; needs Python 3.11
+	$(BIN)/uv venv --quiet --clear --python 3.11 _build/lowest
+	$(BIN)/uv pip install --quiet --python _build/lowest --resolution lowest-direct -e '.[book,cluster]'
+	$(BIN)/uv pip install --quiet --python _build/lowest -e '.[dev]'
+	_build/lowest/bin/pytest -n auto --maxprocesses 4 --dist loadfile
 
 $(READY): pyproject.toml requirements.txt
 	$(PYTHON) -m venv .venv
