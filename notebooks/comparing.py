@@ -9,9 +9,12 @@
 # %% [markdown]
 # # Comparing evaluations
 #
-# Two evaluations of one score can disagree without either being wrong. They may mix populations differently, draw on
-# people who volunteered differently, or have different shares of cases. Changing one thing at a time shows which
-# {cite:p}`comparing`.
+# Two studies of one polygenic score can disagree without either being wrong. They may mix populations differently, draw on
+# people who volunteered differently, or have different shares of cases. To learn which of these is at work, change one at
+# a time {cite:p}`comparing`.
+#
+# Our measure is the *risk difference*: the risk of disease among people with a high score, minus the risk among the rest.
+# The [glossary](../book/glossary.md) has the book's other terms.
 
 # %% [markdown]
 # :::{admonition} In this chapter
@@ -32,15 +35,14 @@ outcomes = None
 penalty = None
 l1_ratio = None
 combine = None
-participation = (
-    2.0  # how much likelier a high-scoring case is assumed to be to take part
-)
+participation = 2.0  # a high-scoring case is this much likelier to take part
 
 # %% tags=["hide-input"]
 import numpy as np
 import pandas as pd
+from scipy.special import expit
 
-from mccprs.book.page import Page
+from mccprs.book.page import EXACT, SIMULATED, Page
 from mccprs.figures import plots
 from mccprs.figures.tables import interval
 from mccprs.practice import comparisons
@@ -57,81 +59,80 @@ page = Page(
     combine=combine,
 )
 seed = page.study.seed
-analysis = page.analysis
 
 # %% [markdown] tags=["paper"]
-# ## Mixing populations can reverse an association
+# ## Can mixing populations reverse an association?
 #
-# The source's example has two populations and a score that is simply high or low. The *risk difference* is the risk
-# among people with a high score, minus the risk among those with a low one.
+# Take the source's made-up example. It has two populations, A and B, and a score that is simply high or low. The risk in
+# each row is its cases over its people.
 
 # %% tags=["paper"]
+page.data = "Made-up example, from the source"
 counts = pd.DataFrame(
     [
-        ("A", 1, 1, 100),
-        ("A", 1, 0, 100),
-        ("A", 0, 1, 320),
-        ("A", 0, 0, 480),
-        ("B", 1, 1, 120),
-        ("B", 1, 0, 680),
-        ("B", 0, 1, 10),
-        ("B", 0, 0, 190),
+        ("A", "high", 100, 100),
+        ("A", "low", 320, 480),
+        ("B", "high", 120, 680),
+        ("B", "low", 10, 190),
     ],
-    columns=["population", "high", "y", "people"],
-)
-example = counts.loc[counts.index.repeat(counts["people"])]
-unweighted = comparisons.risk_differences(example)
+    columns=["population", "score", "cases", "controls"],
+).set_index(["population", "score"])
 
-# %% tags=["hide-input", "paper"]
-EXAMPLE = "Made-up example, from the source"
-risk_columns = [
-    "population",
-    ("Risk, high score", "{risk_if_high:.4f}"),
-    ("Risk, low score", "{risk_if_low:.4f}"),
-    ("Difference", "{difference:+.4f}"),
-]
-page.table(
-    unweighted,
-    risk_columns,
-    "Harmful within each population, and protective in the mixture.",
-    data=EXAMPLE,
-)
+
+def with_risk(table):
+    return table.assign(risk=table["cases"] / (table["cases"] + table["controls"]))
+
+
+with_risk(counts)
 
 # %% [markdown] tags=["paper"]
-# Most high scores belong to B, where the disease is rarer. The marginal contrast is largely B against A.
-#
-# ## Participation changes it again
-#
-# Suppose that 80% of people took part, but only half of A's high-scoring cases and of B's low-scoring cases. Each
-# participant then stands for one over their chance of taking part.
+# In both populations a high score adds 0.10 to the risk. Now forget who belongs where, and add up the rows.
 
 # %% tags=["paper"]
-shy = (example["y"] == 1) & (example["high"] == (example["population"] == "A"))
-weighted = comparisons.risk_differences(
-    example, weights=1 / np.where(shy, 0.5, 0.8)
-)
-
-# %% tags=["hide-input", "paper"]
-page.table(weighted[1:], risk_columns, "The same people, weighted.", data=EXAMPLE)
+with_risk(counts.groupby("score").sum())
 
 # %% [markdown] tags=["paper"]
-# Real chances must be estimated, from what is known about those who stayed away. Here we invite simulated WB, and let
-# cases with high stroke scores be the keenest. One model of participation has only age and sex. The other also knows who
-# is a high-scoring case, even among those who stayed away: an oracle, which would take a registry and everyone's genotypes.
+# Yes: in the mixture, a high score seems to protect. Most high scores belong to B, where the disease is rarer, so high
+# against low is largely B against A. This is *confounding* by population, also known as Simpson's paradox.
+#
+# ## Does it matter who took part?
+#
+# Suppose that 80% of the people invited took part, but only half of A's high-scoring cases and of B's low-scoring cases.
+# Each participant then stands for one over their chance of taking part. That number is their *weight*.
 
 # %% tags=["paper"]
-from scipy.special import expit
+chances = pd.DataFrame(
+    {"cases": [0.5, 0.8, 0.8, 0.5], "controls": 0.8}, counts.index
+)
+with_risk(counts / chances).round(3)
 
+# %% [markdown] tags=["paper"]
+# It does. Among everyone invited, a high score adds about twice as much risk in A as it seemed to, and less than it seemed
+# to in B. The two populations looked alike only because of who stayed away.
+#
+# Real chances are unknown, and must be estimated from what is recorded about everyone invited. To see how that can fail, we
+# invite the [simulated](cohorts.ipynb) White British (WB) group. Older people are keener to join, and so are cases whose
+# polygenic score for stroke is above the median.
+
+# %% tags=["paper"]
+page.data = SIMULATED
 invited = page.simulated.cohort.labelled("WB", page.simulated.study.outcomes[0])
-y, high = (
-    invited.y,
-    (invited.X["prs_stroke"] > invited.X["prs_stroke"].median()).to_numpy(),
-)
+y, score = invited.y, invited.X["prs_stroke"]
+high = (score > score.median()).to_numpy()
 known = invited.X[["age_at_diagnosis", "sex"]].to_numpy()
 
 chance = expit(-1 + 0.08 * (known[:, 0] - 55) + 1.5 * y * high)
 joined = np.random.default_rng(seed).random(len(y)) < chance
+pd.DataFrame(
+    {"case": y == 1, "high score": high, "share who joined": joined}
+).groupby(["case", "high score"]).mean().round(2)
 
+# %% [markdown] tags=["paper"]
+# `participation_weights` fits a logistic regression of who joined, and returns one over each participant's fitted chance.
+# One model has only age and sex. The other also knows who is a high-scoring case, even among those who stayed away. That
+# would take a disease registry and everyone's genotypes.
+
+# %% tags=["paper"]
 weights = {
     "Unweighted": np.ones(joined.sum()),
     "Weighted by age and sex": comparisons.participation_weights(known, joined),
@@ -139,22 +140,16 @@ weights = {
         np.c_[known, y * high], joined
     ),
 }
-
-# %% tags=["hide-input", "paper"]
-from mccprs.book.page import SIMULATED
-
-rows = pd.DataFrame(
-    {
-        "method": name,
-        **comparisons.risk_difference(y[joined], high[joined], w),
-        **comparisons.weight_diagnostics(w),
-    }
+estimates = pd.DataFrame(
+    {"method": name} | comparisons.risk_difference(y[joined], high[joined], w)
     for name, w in weights.items()
 )
-truth = comparisons.risk_difference(y, high)["difference"]
+truth = y[high].mean() - y[~high].mean()
+
+# %% tags=["hide-input", "paper"]
 page.figure(
     plots.dots(
-        rows,
+        estimates,
         "difference",
         "method",
         reference=truth,
@@ -163,40 +158,68 @@ page.figure(
     ),
     "Estimates among participants, with 95% intervals. The dashed line is the value among everyone invited.",
     alt="Only the right participation model brings the estimate back to the value among everyone invited.",
-    data=SIMULATED,
 )
 page.say(
-    "The wrong weights keep {wrong:.0%} of the effective sample and the right ones {right:.0%}. Diagnostics show "
-    "whether weights are stable, not whether they are correct.",
-    wrong=rows["effective_share"][1],
-    right=rows["effective_share"][2],
+    "Among everyone invited, the risk difference is {truth:.1%}. The participants give {found[0]:.1%} unweighted, "
+    "{found[1]:.1%} weighted by age and sex, and {found[2]:.1%} under the right model.",
+    truth=truth,
+    found=estimates["difference"],
 )
 
 # %% [markdown] tags=["paper"]
-# ## Prevalence moves risk, not rank
+# Could the weights themselves have warned us? The usual check is the *effective share* of the sample, the squared mean
+# weight over the mean squared weight. It is 1 when weights are equal, and falls when a few people carry most of the weight.
+
+# %% tags=["paper"]
+pd.Series(
+    {name: w.mean() ** 2 / np.mean(w**2) for name, w in weights.items()},
+    name="Effective share",
+).round(2)
+
+# %% [markdown] tags=["paper"]
+# They could not. The wrong weights look as healthy as the right ones. This check says whether an estimate is stable, and
+# nothing about whether it is correct.
 #
-# If cases were oversampled regardless of their scores, one number corrects every predicted risk. Add to the log-odds
+# ## What does prevalence change?
+#
+# *Prevalence* is the share of people who are cases. If cases were oversampled regardless of their scores, one number
+# corrects every predicted risk. Add to its log-odds
 #
 # $$\Delta = \log\frac{p_\text{target}}{1 - p_\text{target}} - \log\frac{p_\text{sample}}{1 - p_\text{sample}}.$$
 #
-# From a sample with 27.5% cases to a population with 10%:
+# Here are three people's risks, moved from a sample with 27.5% cases to a population with 10%.
 
 # %% tags=["paper"]
-comparisons.shift_prevalence([0.1, 0.275, 0.6], sample=0.275, target=0.10).round(3)
+page.data = EXACT
+risks = pd.DataFrame(
+    {"In the sample": [0.1, 0.275, 0.6]}, ["Low", "Average", "High"]
+)
+risks["In the population"] = comparisons.shift_prevalence(
+    risks["In the sample"], sample=0.275, target=0.10
+)
+risks.round(3)
+
+# %% tags=["remove-cell", "paper"]
+page.data = page.study.data_label
+
+# %% [markdown] tags=["paper"]
+# Every risk falls, and the three people keep their order. Prevalence changes risks, and leaves ranks alone.
 
 # %% [markdown]
 # ## The sequence, on this study
 #
 # **1. Describe.** Start from [who is in each population](cohorts.ipynb), and how their scores differ.
 #
-# **2. Compare the mixture with its parts.** Here "high" is the top fifth of the first model's out-of-sample scores, with
-# one cut-off for all the test populations.
+# **2. Compare the mixture with its parts.** We take the model of the first training population, and call the top fifth of
+# its scores "high", with one cut-off for all the test populations. Nobody is scored by a model that saw their outcome.
 #
 # **3. Weight.** A study file says nothing about people who stayed away. So we ask a what-if: suppose that high-scoring
 # cases were likelier to take part than anyone else, by the factor `participation`.
 
 # %%
-differences, diagnostics = comparisons.diagnostic_sequence(analysis, participation)
+differences = page.results(
+    comparisons.RISK_DIFFERENCES, participation=participation
+)
 
 # %% tags=["hide-input"]
 page.figure(
@@ -210,74 +233,98 @@ page.figure(
         percent=True,
         xlabel="Risk in the top fifth minus risk in the rest",
     ),
-    "Risk differences with 95% intervals, as observed and if high-scoring cases were {factor:g} times as likely to take part.",
+    "Risk differences in the mixture and in each population. Lines are 95% intervals, and the dashed line is no "
+    "difference. The weighted values suppose that high-scoring cases were {factor:g} times as likely to take part.",
     alt="Risk differences for all populations together and for each, with and without weights.",
     factor=participation,
 )
+page.report_skipped()
+shown = differences.dropna(subset="difference")
+for outcome in shown.query("population == @comparisons.MIXED")["outcome"].head(1):
+    found = shown.query("outcome == @outcome").set_index(
+        ["weighting", "population"]
+    )["difference"]
+    page.say(
+        "Take {outcome}. With everyone together, the risk difference is {observed:+.2g}, and the what-if turns it into "
+        "{weighted:+.2g}. The further apart these are, the more the result depends on who took part.",
+        outcome=outcome,
+        observed=found["As observed", comparisons.MIXED],
+        weighted=found["Weighted", comparisons.MIXED],
+    )
+    parts = found["As observed"].drop(comparisons.MIXED)
+    if len(parts) > 1:
+        page.say(
+            "Within {names} it is {values}. A mixture that lies outside the range of its parts is partly measuring the "
+            "differences between them.",
+            names=parts.index,
+            values=parts.map("{:+.2g}".format),
+        )
+
+# %% [markdown]
+# **4. Keep prevalence apart.** Where prevalences differ, a model's risks need shifting even if its ranking is sound. The
+# next table gives the shift in log-odds that the training population's risks would need, if nothing else differed. A
+# negative shift lowers every risk.
+
+# %%
+offsets = page.results(comparisons.PREVALENCE_OFFSETS)
+
+# %% tags=["hide-input"]
 page.table(
-    diagnostics,
+    offsets.assign(
+        note=np.where(
+            offsets["known"], offsets.get("note", ""), "prevalence not stated"
+        )
+    ),
     [
         "outcome",
-        ("Effective share of the sample", "{effective_share:.0%}"),
-        ("Largest weight / mean", "{largest:.2f}"),
-        ("Weight in the heaviest 1%", "{top_share:.0%}"),
+        "comparison",
+        ("Prevalence, training", "{source:#.2g}"),
+        ("Prevalence, target", "{target:#.2g}"),
+        ("Shift in log-odds", "{offset:+.2f}"),
     ],
-    "The assumed weights. A small effective share, or a few heavy people, would make the estimates unstable.",
+    "The prevalence correction. It changes nobody's rank.",
 )
+sizes = offsets["offset"].dropna().astype(float).abs()
+if sizes.max() > 0.05:
+    largest = offsets.loc[sizes.idxmax()]
+    page.say(
+        "The largest shift is for {outcome} in {test}, where each person's odds would be multiplied by {factor:.2g}.",
+        **largest[["outcome", "test"]],
+        factor=np.exp(largest["offset"]),
+    )
 page.table(
     differences,
     [
         "outcome",
         "population",
         ("Weighting", "{weighting}"),
-        ("Risk, top fifth", "{risk_if_high:.1%}"),
-        ("Risk, the rest", "{risk_if_low:.1%}"),
-        interval("Difference", "difference", ".1%"),
+        ("Risk, top fifth", "{risk_if_high:#.2g}"),
+        ("Risk, the rest", "{risk_if_low:#.2g}"),
+        interval("Difference", "difference", "+#.2g"),
     ],
-    "The values in the figure.",
+    "Every risk difference in the figure.",
     folded=True,
 )
-
-# %% [markdown]
-# **4. Keep prevalence apart.** Where populations' prevalences differ, a model's risks need shifting even if its ranking is
-# sound. This is the shift that the training population's risks would need, if nothing else differed.
-
-# %% tags=["hide-input"]
-from mccprs.conformal.risk import prevalence_offset
-
-cohort, offsets = analysis.cohort, []
-for cell in analysis.first_cells:
-    source = cohort.labelled(cell.train, cell.outcome).y.mean()
-    target = (
-        analysis.study.true_prevalence(cell.test, cell.outcome) or cell.y.mean()
-    )
-    offsets.append(
-        cell.key
-        | {
-            "source": source,
-            "target": target,
-            "offset": prevalence_offset(source, target),
-        }
-    )
 page.table(
-    pd.DataFrame(offsets),
+    differences.query(
+        "weighting == 'Weighted' and population == @comparisons.MIXED"
+    ),
     [
         "outcome",
-        "comparison",
-        ("Prevalence, training", "{source:.1%}"),
-        ("Prevalence, target", "{target:.1%}"),
-        ("Shift in log-odds", "{offset:+.2f}"),
+        ("Effective share of the sample", "{effective_share:.0%}"),
+        ("Largest weight over the mean", "{largest:.1f}"),
     ],
-    "The prevalence correction. It changes no AUROC.",
+    "Checks on the what-if's weights. A small effective share, or a few heavy people, would make its estimates unstable.",
+    folded=True,
 )
 
 # %% [markdown]
 # ## What this means for MCCP
 #
-# MCCP is immune to one of the three. Its p-values compare a person with one class at a time, so oversampling cases does
-# not affect them. It is not immune to the others. A calibration shared by several populations holds for their mixture and
-# not for each, which is why we [calibrate locally](shift.ipynb). And if participation depends on the score within a class,
-# calibration people are not exchangeable with patients.
+# Mondrian cross-conformal prediction (MCCP) compares a person with the cases and with the controls, one class at a time.
+# So oversampling cases does not affect its promise about error. The other two causes do. A calibration shared by several
+# populations holds for their mixture and not for each, which is why we [calibrate locally](shift.ipynb). And if
+# participation depends on the score within a class, the people who calibrated are no fair sample of future patients.
 #
 # ## Recap
 #
@@ -295,7 +342,7 @@ page.table(
 # %% [markdown] tags=["exercise"]
 # :::{admonition} Exercise: reason
 # :class: exercise
-# In the first table, what would the marginal difference be if both populations had half of their people in each score group?
+# In the first table, what would the mixture's risk difference be if both populations had half of their people in each score group?
 # :::
 
 # %% [markdown] tags=["solution"]
@@ -311,7 +358,7 @@ page.table(
 # effective share.
 # :::
 
-# %% hint="Pass weights[\"Weighted by the right model\"] to comparisons.weight_diagnostics, and multiply by joined.sum()." tags=["solution", "hide-cell"]
-right = comparisons.weight_diagnostics(weights["Weighted by the right model"])
-effective_people = float(joined.sum() * right["effective_share"])
+# %% hint="Take the weights named 'Weighted by the right model'. Divide the square of their sum by the sum of their squares." tags=["solution", "hide-cell"]
+right = weights["Weighted by the right model"]
+effective_people = float(right.sum() ** 2 / (right**2).sum())
 effective_people

@@ -9,8 +9,10 @@
 # %% [markdown]
 # # Designing a validation
 #
-# A score can seem to travel badly, or well, because of how the validation data were put together. These faults are made
-# before any statistic is computed, and most cannot be repaired afterwards {cite:p}`designs`.
+# To *validate* a polygenic score is to measure how well it predicts in people who had no part in making it. The usual
+# measure is AUROC, the chance that a random case outscores a random control: 0.5 is a coin toss. A score can seem better or
+# worse than it is because of how those people were gathered. Such faults are made before any statistic is computed, and
+# most cannot be repaired afterwards {cite:p}`designs`. The [glossary](../book/glossary.md) has the book's other terms.
 
 # %% [markdown]
 # :::{admonition} In this chapter
@@ -31,17 +33,16 @@ outcomes = None
 penalty = None
 l1_ratio = None
 combine = None
-draws = 100
+draws = 100  # simulated studies behind each average
 
-# %% tags=["hide-input"]
+# %% tags=["hide-input", "definitions"]
 import pandas as pd
 
 from mccprs.book.page import Page
-from mccprs.evaluation.roc import clustered_auroc
 from mccprs.figures import plots
-from mccprs.figures.tables import interval
-from mccprs.practice.checklist import reporting_checklist
+from mccprs.figures.text import in_words
 
+# %% tags=["hide-input"]
 page = Page(
     study,
     alpha=alpha,
@@ -54,23 +55,57 @@ page = Page(
     combine=combine,
 )
 seed = page.study.seed
-analysis = page.analysis
-
-# %% [markdown] tags=["paper"]
-# ## Participants in both samples
-#
-# We estimate weights for 300 variants in 1,500 people, and validate the score in 1,000. Some of those were among the 1,500.
-# Each figure in this chapter averages many such simulated studies.
-
-# %% tags=["paper"]
-from mccprs.practice import design_flaws as flaws
-
-overlap = flaws.measure(flaws.overlap, draws, seed)
 
 # %% tags=["hide-input", "paper"]
+import numpy as np
+from sklearn.metrics import roc_auc_score
+
 from mccprs.book.page import SIMULATED
+from mccprs.figures.tables import interval
+from mccprs.practice import design_flaws as flaws
+
+page.data = SIMULATED
+
+# %% [markdown] tags=["paper"]
+# ## What if people are in both samples?
+#
+# A score's weights are estimated in a *discovery* sample. To see what goes wrong when its people are used again, we make a
+# world in which genes do nothing. Each of 2,500 people has 0, 1 or 2 copies of 300 variants, and a disease that strikes one
+# in five at random. Each variant's weight is its covariance with the disease in the first 1,500 people.
+
+# %% tags=["paper"]
+rng = np.random.default_rng(seed)
+genotypes = rng.binomial(2, 0.5, size=(2500, 300))
+disease = rng.random(2500) < 0.2
+
+weights = (disease[:1500] - disease[:1500].mean()) @ genotypes[:1500] / 1500
+score = genotypes @ weights
+
+samples = {
+    "New people": slice(1500, 2500),
+    "Half new": slice(1000, 2000),
+    "Discovery people": slice(0, 1000),
+}
+pd.Series(
+    {
+        name: roc_auc_score(disease[rows], score[rows])
+        for name, rows in samples.items()
+    },
+    name="AUROC",
+).round(2)
+
+# %% [markdown] tags=["paper"]
+# In new people the score is no better than a coin, as it must be. In the discovery people it looks useful, because the
+# weights have memorised their luck.
+#
+# One study is noisy. `flaws.measure` repeats such a study many times and averages the results, now with variants that do
+# affect the disease. A *Monte Carlo interval* shows how much that average could change with other random draws.
+
+# %% tags=["paper"]
+overlap = flaws.measure(flaws.overlap, draws, seed)
 
 
+# %% tags=["hide-input", "paper"]
 def show(table, caption, alt):
     figure = plots.dots(
         table, "auroc", "setting", xlabel="AUROC that the study would report"
@@ -79,7 +114,6 @@ def show(table, caption, alt):
         figure,
         caption + " Lines are Monte Carlo intervals.",
         alt=alt,
-        data=SIMULATED,
     )
 
 
@@ -90,8 +124,9 @@ show(
 )
 none, _, _, half, _ = overlap.to_dict("records")
 page.say(
-    "With half of the validation people shared, AUROC rises from {clean:.2f} to {flawed:.2f}. If those people also "
-    "calibrate a conformal predictor at alpha = 0.05, it misses {missed:.1%} of new cases, against {sound:.1%} with no overlap.",
+    "Overlap flatters a score. With half of the validation people shared, AUROC goes from {clean:.2f} to {flawed:.2f}. "
+    "It also breaks a conformal predictor that those people calibrate. Asked to miss at most 5% of new "
+    "cases, it misses {missed:.1%}, against {sound:.1%} with no overlap.",
     clean=none["auroc"],
     flawed=half["auroc"],
     missed=half["missed"],
@@ -101,9 +136,10 @@ page.say(
 # %% [markdown] tags=["paper"]
 # Cohorts with different names can share people. Compare identifiers.
 #
-# ## Relatives across a split
+# ## What if relatives are on both sides?
 #
 # Siblings share half of their genetic variation, and a home. A weight that fits one sibling's luck partly fits the others'.
+# We halve 750 families of four into discovery and validation samples, either person by person or family by family.
 
 # %% tags=["paper"]
 relatives = flaws.measure(flaws.relatives, draws, seed)
@@ -114,10 +150,16 @@ show(
     "Families of four, halved in two ways.",
     "A random split gives a higher AUROC than a split by family.",
 )
+page.say(
+    "Relatives act as a milder overlap. The AUROC is {auroc[0]:.2f} when families stay together, and {auroc[1]:.2f} "
+    "when they are split at random.",
+    auroc=relatives["auroc"],
+)
 
 # %% [markdown] tags=["paper"]
 # Relatives who stay together on one side bias nothing, but they carry less information than as many strangers. An interval
-# must count families, not people. How often does each 95% interval hold the truth, in large and very alike families?
+# must count families, not people. DeLong's, the usual interval for an AUROC, counts people. We ask how often each 95%
+# interval holds the truth, in large and very alike families.
 
 # %% tags=["paper"]
 clustering = flaws.measure(flaws.clustering, 10 * draws, seed)
@@ -130,14 +172,19 @@ page.table(
         interval("Holds the true AUROC", "held", ".1%"),
         ("Mean width", "{width:.3f}"),
     ],
-    "100 families of eight, with a correlation of 0.6 in both score and liability.",
-    data=SIMULATED,
+    "100 families of eight, with a correlation of 0.6 in both score and underlying risk.",
+)
+page.say(
+    "DeLong's interval holds the truth in {held[0]:.0%} of studies, and the clustered one in {held[1]:.0%}. A study "
+    "file with a `family` column gets the clustered one.",
+    held=clustering["held"],
 )
 
 # %% [markdown] tags=["paper"]
-# ## One name, different phenotypes
+# ## What if the disease is recorded differently?
 #
-# Here the score is exactly as good in every group. Only the way that disease is recorded differs.
+# A *phenotype* is the disease as a study records it. Here the score is exactly as good in three groups, but short
+# follow-up hides some cases in one, and self-report also adds false ones in another.
 
 # %% tags=["paper"]
 phenotypes = flaws.measure(flaws.phenotypes, draws, seed)
@@ -155,10 +202,11 @@ page.say(
 )
 
 # %% [markdown] tags=["paper"]
-# ## Case-control sampling
+# ## What if cases were oversampled?
 #
-# AUROC compares cases with controls, so it does not care how many of each there are. PPV does. With sensitivity $Se$,
-# specificity $Sp$ and the true prevalence $\pi$, Bayes's rule recovers it:
+# A *case-control* study recruits more than its share of cases. AUROC compares cases with controls, so it does not care how
+# many of each there are. The positive predictive value (PPV), the share of flagged people who are cases, does care. With
+# sensitivity $Se$, specificity $Sp$ and the true prevalence $\pi$, Bayes's rule recovers it:
 #
 # $$\text{PPV} = \frac{Se\,\pi}{Se\,\pi + (1 - Sp)(1 - \pi)}.$$
 
@@ -175,42 +223,101 @@ page.table(
         ("PPV, corrected", "{corrected_ppv:.1%}"),
     ],
     "The true prevalence is 5%, so the first row is the truth.",
-    data=SIMULATED,
 )
+page.say(
+    "The AUROC barely moves. But a sample that is half cases shows a PPV of {ppv:.0%}, where the population's is "
+    "{truth:.0%}. Bayes's rule brings it back to {corrected_ppv:.0%}.",
+    **sampling.iloc[-1],
+    truth=sampling["ppv"].iloc[0],
+)
+page.data = page.study.data_label
 
 # %% [markdown]
 # ## This study's report
 #
 # A study file can answer only part of what a reader needs. The rest is left open, for its authors.
 
-# %%
-checklist = reporting_checklist(analysis.study)
-areas = pd.DataFrame(
-    cell.key | clustered_auroc(cell.y, cell.score, cell.sample.family)._asdict()
-    for cell in analysis.cells
-)
+
+# %% tags=["hide-input", "definitions"]
+def checklist(study):
+    """Each item, and what the study file shows. It never claims what a study file cannot know."""
+    yours = "To be stated by the authors"
+    overlap = "No ID appears twice."
+    if both := [name for name in study.test if name in study.train]:
+        overlap += f" In {in_words(both)}, each person is scored by a model fitted without them."
+    relatives = (
+        "No family column, so relatives were neither removed nor accounted for."
+    )
+    if study.family:
+        relatives = "Families share a fold, and test people with a relative in training are left out."
+    follow_up = yours
+    if study.source == "ukb":
+        before = "are left out" if study.incident_only else "count"
+        follow_up = f"Events before baseline {before}; events count for {study.follow_up_years:g} years after it."
+    sampling = "Not declared case-control, so the sample's prevalence is used."
+    if study.prevalence or study.case_control:
+        sampling = (
+            f"Case-control. Prevalence is stated for: {in_words(study.prevalence)}."
+        )
+    return {
+        "Populations": f"Trained on {in_words(study.train)}; tested in {in_words(study.test)}.",
+        "How populations were defined": yours,
+        "Scores": f"{in_words(study.scores)}.",
+        "Score version, and whether it was fixed in advance": yours,
+        "Other predictors": f"{in_words(study.pcs + study.covariates)}.",
+        "Overlap between training and test": overlap,
+        "Overlap with the scores' discovery studies": yours,
+        "Relatedness": relatives,
+        "Outcomes": f"{in_words(study.outcomes)}, each coded once for all populations.",
+        "Ascertainment and follow-up": follow_up,
+        "Sampling": sampling,
+        "Transformation": "Predictors are imputed and standardised in each training fold, not in test people.",
+        "Recalibration": "The model as trained and its local recalibration are reported apart.",
+        "Measures": f"AUROC, and error by class at alpha = {study.alpha:g}; {study.folds} folds, seed {study.seed}.",
+    }
+
 
 # %% tags=["hide-input"]
 page.table(
-    checklist,
+    pd.DataFrame(checklist(page.design).items(), columns=["item", "answer"]),
     [("Item", "{item}"), ("In this study", "{answer}")],
     "Reporting checklist.",
 )
-page.table(
-    areas.round(3),
-    ["outcome", "comparison", "auroc"],
-    "Whole-sample AUROC with 95% intervals, {how}.",
+page.report_skipped()
+
+# %% [markdown]
+# The headline of such a report is the AUROC of everyone in each test population, with an interval.
+
+# %%
+areas = page.results("discrimination").query(
+    "point == 'whole sample' and scoring == 'out-of-sample'"
+)
+
+# %% tags=["hide-input"]
+page.figure(
+    plots.dots(
+        areas, "auroc", "comparison", panel="outcome", reference=0.5, xlabel="AUROC"
+    ),
+    "Whole-sample AUROC. Lines are 95% intervals, {how}. The dashed line is a coin toss.",
+    alt="AUROC with its interval for each outcome and each pair of training and test populations.",
     how="clustered by family"
-    if analysis.study.family
-    else "treating people as unrelated, since the study has no family column",
+    if page.design.family
+    else "which treat people as unrelated, since the study has no family column",
+)
+page.table(
+    areas,
+    ["outcome", "comparison", "sizes", "auroc"],
+    "Every AUROC in the figure.",
+    folded=True,
 )
 
 # %% [markdown]
 # ## What this means for MCCP
 #
-# The conformal promise has the same weak points. Calibration people who helped to make the score look too easy, so new
-# people are missed more often than alpha. A case in the promise is a case as it was recorded for calibration. Only
-# case-control sampling is harmless to the sets, and even then `risk` needs the true prevalence.
+# Mondrian cross-conformal prediction (MCCP) promises to err for at most a share alpha of cases, and of controls. That
+# promise has the same weak points. Calibration people who helped to make the score look too easy, so new people are missed
+# more often than alpha. A case in the promise is a case as it was recorded for calibration. Only case-control sampling is
+# harmless to the promise, and even then a predicted risk needs the true prevalence.
 #
 # ## Recap
 #

@@ -13,7 +13,6 @@ from mccprs.evaluation.analysis import Analysis
 from mccprs.evaluation.roc import auroc, clustered_auroc
 from mccprs.practice import comparisons
 from mccprs.practice import design_flaws as flaws
-from mccprs.practice.checklist import reporting_checklist
 
 # Population, high score, case, people, and chance of taking part.
 COUNTS = [
@@ -67,19 +66,25 @@ def test_estimated_weights_recover_the_invited_population():
     with pytest.raises(InputError, match="never took part"):
         comparisons.participation_weights(z, z[:, 0] > 0)
     assert comparisons.weight_diagnostics([1, 1, 4]) == pytest.approx(
-        {"effective_share": 2 / 3, "largest": 2, "top_share": 2 / 3}
+        {"effective_share": 2 / 3, "largest": 2}
     )
 
 
-def test_the_sequence_masks_a_small_cell_and_the_total(people, study_file):
+def test_a_risk_difference_is_withheld_with_any_small_cell_behind_it(people, study_file):
     def known(min_count):
-        table = comparisons.diagnostic_sequence(
-            Analysis(load_cohort(study_file(people, min_count=min_count))), 2
-        )[0]
+        analysis = Analysis(load_cohort(study_file(people, min_count=min_count)))
+        table = comparisons.RISK_DIFFERENCES.shareable(analysis)
         return table.dropna()["population"].unique().tolist()
 
     assert known(5) == ["All together", "North", "South East"]
     assert known(30) == ["North"]
+
+
+def test_the_offset_moves_the_training_odds_to_the_stated_prevalence(people, study_file):
+    analysis = Analysis(load_cohort(study_file(people, prevalence={"South East": 0.1})))
+    offsets = comparisons.PREVALENCE_OFFSETS.exact(analysis).set_index("test")["offset"]
+    controls, cases = np.bincount(people.query("ancestry == 'North'")["event"])
+    assert np.exp(offsets["South East"]) * cases / controls == pytest.approx(1 / 9)
 
 
 def test_overlap_and_relatives_inflate_the_auroc():
@@ -113,11 +118,9 @@ def test_clustered_intervals():
     assert twins.auroc_variance == pytest.approx(auroc(y, scores).auroc_variance, rel=0.01)
 
 
-def test_the_checklist_follows_the_study_file(people, study_file):
+def test_the_checklist_follows_the_study_file(people, study_file, definitions):
     def answers(**keys):
-        return reporting_checklist(load_study(study_file(people, **keys))).set_index("item")[
-            "answer"
-        ]
+        return definitions("validation").checklist(load_study(study_file(people, **keys)))
 
     assert "neither removed" in answers()["Relatedness"]
     assert "share a fold" in answers(family="household")["Relatedness"]

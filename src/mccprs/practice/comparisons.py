@@ -91,13 +91,9 @@ def participation_weights(measured: ArrayLike, took_part: ArrayLike) -> Floats:
 
 
 def weight_diagnostics(weights: ArrayLike) -> dict[str, float]:
-    """Effective share of the sample, the largest weight over the mean, and the heaviest 1%'s share of weight."""
-    w = np.sort(np.asarray(weights, dtype=float))
-    return {
-        "effective_share": w.mean() ** 2 / np.mean(w**2),
-        "largest": w[-1] / w.mean(),
-        "top_share": w[-max(1, len(w) // 100) :].sum() / w.sum(),
-    }
+    """The effective share of the sample, and the largest weight over the mean."""
+    w = np.asarray(weights, dtype=float)
+    return {"effective_share": w.mean() ** 2 / np.mean(w**2), "largest": w.max() / w.mean()}
 
 
 def shift_prevalence(risk: ArrayLike, sample: float, target: float) -> Floats:
@@ -164,14 +160,7 @@ def _with_offsets(table: pd.DataFrame) -> pd.DataFrame:
 RISK_DIFFERENCES = Table(
     _top_fifth,
     labels=("weighting", "population"),
-    statistics=(
-        "risk_if_high",
-        "risk_if_low",
-        "difference",
-        "effective_share",
-        "largest",
-        "top_share",
-    ),
+    statistics=("risk_if_high", "risk_if_low", "difference", "effective_share", "largest"),
     rests_on=("_fewest",),
 )
 PREVALENCE_OFFSETS = Table(
