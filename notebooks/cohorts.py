@@ -9,18 +9,21 @@
 # %% [markdown]
 # # The cohorts
 #
-# Before any model, look at who is in each population. A conformal promise carries from one population to
-# another only as far as their people are alike.
+# A model learns from one population and is then used in others. What it promises carries over only as far as their
+# people are alike. So before we test any model, we ask who is in each population, and how they differ.
 
 # %% [markdown]
 # :::{admonition} In this chapter
 # :class: goals
 # - Compare the populations' characteristics and outcomes.
-# - See how far their predictors differ.
+# - See how far their predictors differ, and why that matters to a model.
 # :::
 
 # %% tags=["parameters", "hide-input", "any-study"]
 study = "simulated"  # or "nhanes", or the path of a study file
+train = "ADVANCE"
+test = "AFR"
+outcome = "mi"
 # None keeps the study's own value.
 alpha = None
 folds = None
@@ -32,7 +35,6 @@ l1_ratio = None
 combine = None
 
 # %% tags=["hide-input"]
-
 from mccprs.book.page import Page
 from mccprs.figures import results
 from mccprs.figures.tables import characteristics_layout
@@ -48,59 +50,158 @@ page = Page(
     l1_ratio=l1_ratio,
     combine=combine,
 )
-seed = page.study.seed
-analysis = page.analysis
+design, seed = page.design, page.study.seed
+
+# %% tags=["paper"]
+import numpy as np
+import pandas as pd
+import seaborn as sns
+
+from mccprs import MCCPClassifier
+from mccprs.cohorts.simulator import Simulator
+from mccprs.conformal.elastic_net import ElasticNetLogistic
+from mccprs.figures.style import label
 
 # %% [markdown] tags=["paper"]
 # ## Why the people are simulated
 #
-# {cite:t}`kodji2026` trained on the ADVANCE trial and tested in three UK Biobank groups with type 2 diabetes:
-# White British (WB), South Asian (SA) and African or Caribbean (AFR). Neither cohort is public, nor are the score
-# weights. So we draw cohorts of the same sizes from a mechanism whose truth we know:
+# {cite:t}`kodji2026` trained on ADVANCE, a trial in type 2 diabetes. They tested in three groups with diabetes from
+# UK Biobank: White British (WB), South Asian (SA) and African or Caribbean (AFR). Neither cohort is public, nor are
+# the weights of the *polygenic scores*, each of which adds up a person's genetic variants for one trait. So we draw
+# cohorts of the same sizes from a mechanism whose truth we know:
 #
 # 1. Each person gets genotypes at 598 variants, which add up to ten scores.
-# 2. Allele frequencies drift between ancestries. That moves the scores, but not the risk.
-# 3. The variants track the causal ones less well away from the discovery ancestry.
+# 2. The variants' frequencies drift between ancestries. That moves the scores, but not the risk.
+# 3. The variants are only markers of the causal ones, and track them less well away from the ancestry in which
+#    they were found.
 # 4. The trial is older and sicker than the biobank, and its cardiovascular risk factors matter less.
-# 5. Stroke, myocardial infarction (MI) and kidney damage follow from causal genetic values, age at diagnosis,
-#    duration, sex and position along the principal components (PCs). Kidney damage raises creatinine.
+# 5. Stroke, heart attack (myocardial infarction, MI) and kidney damage follow from causal genetic values, sex, age
+#    at diagnosis, years with diabetes, and position along the principal components (PCs) of ancestry.
 #
 # The names ADVANCE, WB, SA and AFR in this book always mean these stand-ins, unless a value is marked as the paper's.
+#
+# ## Two populations, side by side
+#
+# We start with one pair of populations and one outcome, which the parameters `train`, `test` and `outcome` choose.
+# Unless you change them, they are ADVANCE, AFR and MI. A *case* is a person who had the outcome.
 
 # %% tags=["paper"]
-from mccprs.cohorts.simulator import Simulator
+train, test, outcome = page.comparison(train, test, outcome)
+cohort = page.analysis.cohort
+pair = cohort.population[cohort.population.isin([train, test])].rename("Population")
 
-people = Simulator(seed).cohorts()
+cases = cohort.outcomes[outcome].groupby(pair).agg(["count", "sum", "mean"])
+cases.columns = ["People", "Cases", "Share"]
+cases.style.format("{:,.0f}").format("{:.1%}", subset="Share")
+
+# %% [markdown] tags=["paper"]
+# The predictors come in different units. To compare them, we divide the difference between the two means by the
+# standard deviation (SD) in the training population. Here are the largest gaps.
+
+# %% tags=["paper"]
+means, sds = cohort.X.groupby(pair).mean(), cohort.X.groupby(pair).std()
+difference = means.loc[test] - means.loc[train]
+gaps = pd.DataFrame(
+    {
+        "Training mean": means.loc[train],
+        "Test mean": means.loc[test],
+        "Gap, in SDs": difference / sds.loc[train],
+    }
+).rename(index=label)
+gaps.sort_values("Gap, in SDs", key=abs, ascending=False).head(6).round(2)
+
+# %% [markdown] tags=["paper"]
+# ## Which differences matter?
+#
+# A gap matters only if the model listens to that predictor. So we fit the book's model in the training population.
+# It is a set of logistic regressions, each of which scores a person by a weighted sum of their predictors. A
+# predictor's weight, times the difference in its mean, is how far it pushes the test population's mean score.
+
+# %% tags=["paper", "worked"]
+training = cohort.labelled(train, outcome)
+regression = ElasticNetLogistic(design.penalty, design.l1_ratio, random_state=seed)
+model = MCCPClassifier(regression, cv=design.folds, random_state=seed)
+model.fit(training.X, training.y, groups=training.family)
+
+weights = np.mean([fold.coef_ for fold in model.scorer_.estimators], axis=0)
+push = (weights * difference).rename(index=label).sort_values(ascending=False)
+ax = sns.barplot(x=push, y=push.index, color=page.palette[test], errorbar=None)
+ax.set(xlabel="Push on the mean score, in log-odds", ylabel="")
+ax.figure.set_size_inches(7, 1 + 0.19 * len(push))
+page.figure(
+    ax,
+    "What moves the score for {outcome} between {train} and {test}. A bar to the right makes the test "
+    "population look more like cases.",
+    alt="A bar for each predictor: its weight times the difference in its mean.",
+    outcome=outcome,
+    train=train,
+    test=test,
+)
+
+# %% tags=["remove-input", "paper"]
+if test == train:
+    page.say(
+        "The training and test populations are the same, so nothing differs. Choose another `test`."
+    )
+elif not push.any():
+    page.say("None does: the model gives no weight to any predictor that differs.")
+else:
+    page.say(
+        "**{largest} matters most**, with a push of {push:+.2f}. Together, with opposite pushes cancelling, the predictors move the mean score by "
+        "{total:+.2f}, where its SD among the training people is {sd:.2f}. Meanwhile the share of cases goes from "
+        "{before:.1%} in {train} to {after:.1%} in {test}. The two need not move together: the model sees only "
+        "the predictors, and these can differ for reasons that have nothing to do with risk.",
+        largest=push.abs().idxmax(),
+        push=push[push.abs().idxmax()],
+        total=push.sum(),
+        sd=model.mean_score(training.X).std(),
+        before=cases.loc[train, "Share"],
+        after=cases.loc[test, "Share"],
+        train=train,
+        test=test,
+    )
 
 # %% [markdown]
 # ## Characteristics
+#
+# The package describes every population in the same way, in the table that opens a clinical paper.
 
 # %%
-characteristics = analysis.characteristics()
+characteristics = page.results("characteristics")
+clinical = characteristics[~characteristics["role"].isin(["score", "pc"])]
 
 # %% tags=["hide-input"]
 page.report_skipped()
 page.table(
-    *characteristics_layout(
-        characteristics[~characteristics["role"].isin(["score", "pc"])]
-    ),
-    "Mean (SD), or count (share of those with a known value). The p-value compares the test populations: "
-    "Kruskal-Wallis for measurements, chi-squared for counts.",
+    *characteristics_layout(clinical),
+    "Characteristics of each population. Entries are a mean (standard deviation), or a count (share of those with "
+    "a known value). The p-value compares the test populations: Kruskal-Wallis for measurements, chi-squared for counts.",
+    paper="Table 1",
 )
-
-# %% [markdown]
-# In large groups a trivial difference has a small p-value, so read the differences themselves.
+shares = clinical.query("role == 'outcome' and mean > 0")
+by_outcome = shares.groupby("variable")["mean"]
+ratios = by_outcome.max() / by_outcome.min()
+if ratios.max() > 1.1:
+    rows = shares[shares["variable"] == ratios.idxmax()].sort_values("mean")
+    page.say(
+        "Of the shares of cases shown, the widest contrast is for {high[variable]}: {high[mean]:.1%} in "
+        "{high[population]}, against {low[mean]:.1%} in {low[population]}. In large groups even a trivial "
+        "difference has a small p-value, so read the differences themselves.",
+        low=rows.iloc[0],
+        high=rows.iloc[-1],
+    )
 
 # %% [markdown] tags=["paper"]
 # ## Two definitions of low eGFR
 #
-# Kidney function (eGFR) is estimated from blood creatinine, and "low" means under 60 mL/min/1.73 m². The 2009
-# CKD-EPI equation multiplies the estimate by 1.159 for Black people {cite:p}`levey2009`. The 2021 equation has no
-# race term {cite:p}`inker2021`. The same blood sample can make a person a control under one and a case under the
-# other. We call the outcomes *Low eGFR* and *Low eGFR (2021)*; the paper calls the second *Low eGFR (AS)*.
+# Kidney function, the estimated glomerular filtration rate (eGFR), is worked out from creatinine in the blood.
+# "Low" means under 60 mL/min/1.73 m². The 2009 CKD-EPI equation multiplies the estimate by 1.159 for Black people
+# {cite:p}`levey2009`. The 2021 equation has no race term {cite:p}`inker2021`. So the same blood sample can make a
+# person a control under one and a case under the other. We call the two outcomes *Low eGFR* and *Low eGFR (2021)*;
+# the paper calls the second *Low eGFR (AS)*.
 
 # %% tags=["paper"]
-measured = people.dropna(subset="creatinine")
+measured = Simulator(seed).cohorts().dropna(subset="creatinine")
 kidney = measured.groupby("population", sort=False, as_index=False).agg(
     mean_2009=("egfr_2009", "mean"),
     sd_2009=("egfr_2009", "std"),
@@ -122,45 +223,50 @@ page.table(
         ("Low, 2009", "{cases_2009:n} ({share_2009:.1%})"),
         ("Low, 2021", "{cases_2021:n} ({share_2021:.1%})"),
     ],
-    "Mean (SD) eGFR, and cases, under each equation.",
+    "Kidney function under each equation. Entries are the mean (SD) eGFR, and the cases (share).",
     data="Simulated data",
+    paper="S1 Table",
 )
 page.say(
-    "In AFR, dropping the race term takes the mean from {mean_2009:.1f} to {mean_2021:.1f}, and the share of cases "
-    "from {share_2009:.1%} to {share_2021:.1%}. The paper reports 95.4 to 86.6, and 6.6% to 8.7%.",
+    "In the simulated AFR group, dropping the race term takes the mean from {mean_2009:.1f} to {mean_2021:.1f}, and "
+    "the share of cases from {share_2009:.1%} to {share_2021:.1%}. The paper reports 95.4 to 86.6, and 6.6% to 8.7%.",
     **kidney.set_index("population").loc["AFR"],
 )
 
 # %% [markdown]
 # ## Distributions of the predictors
 #
-# The model sees these values and nothing else. Where a population's curve sits apart from the training
-# population's, its people get scores that calibration did not prepare for.
+# A mean hides the spread, and a model makes its firmest calls in the tails. Where a population's curve sits apart
+# from the training population's, or is wider, its people get scores that the model was not prepared for.
+
+# %%
+histograms = page.results("distributions")
 
 # %% tags=["hide-input"]
-from mccprs.evaluation.describe import densities
-
-cohort, design = analysis.cohort, analysis.study
-for name, columns in {
-    "Polygenic scores": design.scores,
-    "Principal components": design.pcs,
-    "Covariates": cohort.X.columns.difference(design.scores + design.pcs),
-}.items():
-    if len(columns):
-        page.figure(
-            results.density_panels(
-                densities(cohort.X[list(columns)], cohort.population)
-            ),
-            "{name} by population. Curves are smoothed, stop short of the extremes, and need 50 people.",
-            alt="{name}: one panel for each, with a density curve for each population.",
-            name=name,
-        )
+genetic = dict.fromkeys(design.scores, "Polygenic scores")
+genetic |= dict.fromkeys(design.pcs, "Principal components of ancestry")
+kinds = histograms["variable"].map(
+    lambda name: genetic.get(name, "Other predictors")
+)
+if histograms.empty:
+    page.say(
+        "There is nothing to draw: a curve needs a measurement, known in at least 50 people."
+    )
+for name, rows in histograms.groupby(kinds, sort=False):
+    page.figure(
+        results.histogram_panels(rows),
+        "{name} by population. Each line joins the bars of a histogram, stops short of the extremes, and needs "
+        "50 people.",
+        alt="{name}: one panel for each, with a line for each population.",
+        name=name,
+    )
 
 # %% [markdown]
 # ## Recap
 #
-# Populations can differ in their predictors, in how common the outcome is, and in how the two are linked. The
-# first two can be seen here. The third shows only when a model is tested.
+# - Populations can differ in their predictors, in how common the outcome is, and in how the two are linked.
+# - The first two can be seen here. The third shows only when a model is tested.
+# - A difference in a predictor moves the score as far as the model leans on it, whether or not risk moves too.
 #
 # ## Limits
 #
@@ -176,26 +282,24 @@ for name, columns in {
 # %% [markdown] tags=["exercise"]
 # :::{admonition} Exercise: reason
 # :class: exercise
-# A population's mean score is one SD higher than another's. Does it have more disease?
+# A population's mean polygenic score is one SD higher than another's. Does it have more disease?
 # :::
 
 # %% [markdown] tags=["solution"]
 # :::{admonition} Solution
 # :class: dropdown solution
-# Not necessarily. Here the shift comes from drift at variants that only tag the causal ones, and prevalence is
-# set separately. A score's mean is not comparable between ancestries without outcome data.
+# Not necessarily. Here the shift comes from drift at variants that only mark the causal ones, and the share of cases
+# is set separately. A score's mean is not comparable between ancestries without outcome data.
 # :::
 
 # %% [markdown] tags=["exercise"]
 # :::{admonition} Exercise: code
 # :class: exercise
-# How far is AFR's mean coronary score (`prs_cad`) from ADVANCE's, in ADVANCE SDs? Store it in `score_gap`.
+# The 2021 equation also changes the estimate for people who are not Black. Among the WB people in `measured`, find
+# the share who are a case under one equation and a control under the other, and store it in `switched`.
 # :::
 
-# %% hint="Group `people` by population. Divide the difference of the two means by ADVANCE's standard deviation." tags=["solution", "hide-cell"]
-coronary = people.groupby("population")["prs_cad"]
-score_gap = float(
-    (coronary.mean()["AFR"] - coronary.mean()["ADVANCE"])
-    / coronary.std()["ADVANCE"]
-)
-score_gap
+# %% hint="Keep the rows whose population is WB. Compare low_egfr with low_egfr_2021, and take the mean." tags=["solution", "hide-cell"]
+british = measured.query("population == 'WB'")
+switched = float((british["low_egfr"] != british["low_egfr_2021"]).mean())
+switched
