@@ -7,14 +7,12 @@ import pandas as pd
 
 from mccprs.cohorts.datasets.ukb import EXCLUDED, UkbTable
 from mccprs.cohorts.study import Study
-from mccprs.errors import InputError, listing
-from mccprs.reading.formats import open_tables, reading
+from mccprs.cohorts.withdrawals import withdrawn
+from mccprs.errors import InputError
+from mccprs.reading.formats import open_tables
 from mccprs.reading.joining import Rows, locate, no_shared_id, refuse_near_misses
 from mccprs.reading.table import LoadedTable, Table
-from mccprs.reading.text import open_text
 from mccprs.reading.values import Column, text
-
-SUMMARY_ROWS = ("total", "totals", "grand total", "sum", "mean", "average")
 
 
 @dataclass
@@ -73,20 +71,6 @@ def _tables(study: Study, frame: pd.DataFrame | None) -> list[Table]:
     return tables
 
 
-def _withdrawn(path: Path, known: pd.Series) -> pd.Series:
-    """One ID on each line, or PLINK's family and ID. Any other line could hide someone, and is an error."""
-    with reading(path), open_text(path) as file:
-        lines = pd.Series([line.strip().strip(",;").strip("\"' ") for line in file], dtype="str")
-    unknown = ~lines.isin(known)
-    if (
-        crowded := unknown & (lines.str.contains("[,;]") | (lines.str.split().str.len() > 2))
-    ).any():
-        raise InputError(
-            f"{path.name} should hold one ID on each line, but has {listing(lines[crowded][:1])}."
-        )
-    return lines.mask(unknown, lines.str.replace(r"^\S+\s+", "", regex=True))
-
-
 def gather(study: Study, frame: pd.DataFrame | None = None) -> tuple[dict[str, Column], Intake]:
     """Each of the study's columns, for the people who are in every file, in order of ID."""
     tables = _tables(study, frame)
@@ -99,26 +83,23 @@ def gather(study: Study, frame: pd.DataFrame | None = None) -> tuple[dict[str, C
         Rows.read(table, study.id, own, study.missing)
         for table, own in zip(tables, wanted, strict=True)
     ]
-    first, intake = files[0], Intake({rows.file: len(rows.ids) for rows in files})
-    ids = first.ids[intake.drop("no ID", first.ids == "")]
-    ids = ids[intake.drop("a row of totals", ids.str.lower().isin(SUMMARY_ROWS))]
+    first, ids = files[0], files[0].ids
+    intake = Intake({rows.file: rows.total for rows in files}, dict(first.dropped))
     if study.withdrawn:
-        path = Path(study.withdrawn)
-        withdrawn = Rows(path.name, _withdrawn(path, ids), {})
-        refuse_near_misses(ids, first.file, withdrawn)
         # Reported even when it is nobody, which may mean a list for another application.
         intake.dropped["withdrawn"] = 0
-        ids = ids[intake.drop("withdrawn", ids.isin(withdrawn.ids))]
+        ids = ids[intake.drop("withdrawn", withdrawn(Path(study.withdrawn), study.id, ids))]
     if study.source == "ukb":
         reasons = text(first.columns[EXCLUDED].values)
         for reason in sorted(set(reasons.unique()) - {""}):
             ids = ids[intake.drop(reason, reasons[ids.index] == reason)]
     for other in files[1:]:
         refuse_near_misses(first.ids, first.file, other)
-        intake.unmatched[other.file] = int((~other.ids.isin(first.ids)).sum())
-        if intake.unmatched[other.file] == len(other.ids):
+        shared = other.has(first.ids)
+        if not shared.any():
             raise no_shared_id(first.ids, first.file, other)
-        ids = ids[intake.drop(f"not in {other.file}", ~ids.isin(other.ids))]
+        intake.unmatched[other.file] = other.total - int(shared.sum())
+        ids = ids[intake.drop(f"not in {other.file}", ~shared[ids.index])]
     if ids.empty:
         raise InputError(f"{first.file}: nobody is left. Rows dropped: {intake.dropped}.")
     ids = ids.sort_values()

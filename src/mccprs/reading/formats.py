@@ -1,16 +1,26 @@
 """Open a file as a `Table`, by the ending of its name."""
 
 import os
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator, Sequence
+from itertools import count
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 from pyarrow import parquet
 
 from mccprs.errors import InputError, listing
-from mccprs.reading.table import CHUNK_CELLS, LoadedTable, Table, column_key
-from mccprs.reading.text import SAMPLE_LINES, TextTable, header_row
+from mccprs.reading.decoding import (
+    OPENERS,
+    encoding_of,
+    file_encoding,
+    open_bytes,
+    open_text,
+    with_doubts_marked,
+)
+from mccprs.reading.layout import SAMPLE_LINES, header_row
+from mccprs.reading.table import CHUNK_CELLS, LoadedTable, Table, blank_rows, column_key, reading
+from mccprs.reading.text import TextTable
 from mccprs.reading.values import text
 
 EXCEL = {".xlsx", ".xlsm", ".xls", ".xlsb", ".ods"}
@@ -24,67 +34,98 @@ PGSC_MEASURES = (
 )
 
 
-@contextmanager
-def reading(path: Path) -> Iterator[None]:
-    """Name the file in whatever a library raises on it. A damaged file can raise nearly anything."""
-    try:
-        yield
-    except InputError:
-        raise
-    except UnicodeError:
-        raise InputError(f'{path.name} is not UTF-8 text. Save it again as "CSV UTF-8".') from None
-    except Exception as error:
-        raise InputError(
-            f"{path.name} could not be read: {str(error).splitlines()[0] if str(error) else type(error).__name__}"
-        ) from None
-
-
 def true_zeros(frame: pd.DataFrame) -> pd.DataFrame:
     """pandas reads a SAS transport file's zero as 5.4e-79."""
     numbers = frame.select_dtypes("number")
     return frame.assign(**numbers.mask(numbers.abs() < 1e-70, 0.0))
 
 
-class _BinaryTable(Table):
-    """Parquet, Stata or SAS."""
-
-    def __init__(self, path: Path, kind: str) -> None:
-        self.path, self.kind = path, kind
-        if kind == ".parquet":
-            super().__init__(path, parquet.read_schema(path).names)
-        else:
-            super().__init__(path, list(next(self._frames(1), pd.DataFrame()).columns))
-
-    def _frames(self, rows: int) -> Iterator[pd.DataFrame]:
-        if self.kind == ".dta":
-            with pd.read_stata(self.path, chunksize=rows) as reader:
-                yield from reader
-        else:
-            kind = "xport" if self.kind == ".xpt" else "sas7bdat"
-            with pd.read_sas(self.path, format=kind, chunksize=rows, encoding="utf-8") as reader:
-                yield from map(true_zeros, reader)
+class _ParquetTable(Table):
+    def __init__(self, path: Path) -> None:
+        self.stored = parquet.read_schema(path).names
+        super().__init__(path, self.stored)
 
     def _chunks(self, positions: list[int]) -> Iterator[pd.DataFrame]:
-        if self.kind == ".parquet":
-            with parquet.ParquetFile(self.path, pre_buffer=False, buffer_size=1 << 20) as file:
-                names = [file.schema_arrow.names[position] for position in positions]
-                for batch in file.iter_batches(CHUNK_CELLS // len(names) + 1, columns=names):
-                    yield batch.to_pandas(ignore_metadata=True, integer_object_nulls=True)
-        else:
-            for frame in self._frames(CHUNK_CELLS // len(self.columns) + 1):
-                yield frame.iloc[:, positions]
+        names = [self.stored[position] for position in positions]
+        with parquet.ParquetFile(self.path, pre_buffer=False, buffer_size=1 << 20) as file:
+            for batch in file.iter_batches(CHUNK_CELLS // len(names) + 1, columns=names):
+                yield batch.to_pandas(ignore_metadata=True, integer_object_nulls=True)
+
+
+class _StataTable(Table):
+    def __init__(self, path: Path) -> None:
+        with pd.read_stata(path, iterator=True) as reader:
+            super().__init__(path, list(reader.variable_labels()))
+
+    def _chunks(self, positions: list[int]) -> Iterator[pd.DataFrame]:
+        names = [self.columns[position] for position in positions]
+        rows = CHUNK_CELLS // len(self.columns) + 1
+        with pd.read_stata(self.path, columns=names, chunksize=rows) as reader:
+            yield from reader
+
+
+class _SasTable(Table):
+    def __init__(self, path: Path) -> None:
+        self.path, self.transport = path, ".xpt" in map(str.lower, path.suffixes[-2:])
+        super().__init__(path, self._read(metadataonly=True)[1].column_names)
+
+    def _read(self, **options: Any) -> Any:
+        import pyreadstat
+
+        with open_bytes(self.path) as file:
+            source: Any = file if self.path.suffix.lower() in OPENERS else self.path
+            if not self.transport:
+                return pyreadstat.read_sas7bdat(source, **options)
+            # A transport file states neither its rows nor its encoding. Latin-1 keeps the bytes.
+            if file.seek(0, os.SEEK_END) % 80:
+                raise ValueError("it is cut off, or is not a SAS transport file.")
+            file.seek(0)
+            return pyreadstat.read_xport(source, encoding="latin1", **options)
+
+    def _chunks(self, positions: list[int]) -> Iterator[pd.DataFrame]:
+        names = [self.columns[position] for position in positions]
+        # Each call passes over the rows before its own, so the calls are few.
+        rows = 2 * CHUNK_CELLS // len(names) + 1
+        for offset in count(0, rows):
+            frame = self._read(usecols=names, row_offset=offset, row_limit=rows)[0]
+            yield frame.apply(_decoded) if self.transport else frame
+            if len(frame) < rows:
+                return
+
+
+def _decoded(values: pd.Series) -> pd.Series:
+    if values.dtype != "str" or values.str.isascii().all():
+        return values
+    stored = values.str.encode("latin1")
+    encoding = encoding_of(b"\n".join(stored.dropna().unique()))
+    decoded = stored.str.decode(encoding, errors="replace")
+    return decoded.map(lambda value: with_doubts_marked(value, encoding), na_action="ignore")
+
+
+BINARY: dict[str, Callable[[Path], Table]] = {
+    ".parquet": _ParquetTable,
+    ".pq": _ParquetTable,
+    ".dta": _StataTable,
+    ".xpt": _SasTable,
+    ".sas7bdat": _SasTable,
+}
+
+
+def _sheets(path: Path) -> dict[str, pd.DataFrame]:
+    book = pd.read_excel(path, None, header=None, dtype=object, na_filter=False, engine="calamine")
+    return {name: sheet.astype("str").fillna("") for name, sheet in book.items()}
 
 
 def _excel(path: Path, id_name: str | None) -> Table:
-    tables = {}
-    for name, sheet in pd.read_excel(
-        path, None, header=None, dtype=object, na_filter=False, engine="calamine"
-    ).items():
-        cells = sheet.astype("str")
-        if (number := header_row(cells[:SAMPLE_LINES].to_numpy().tolist())) is not None:
-            tables[name] = LoadedTable(
-                path, cells[number + 1 :].set_axis(cells.iloc[number].tolist(), axis="columns")
-            )
+    tables, headless = {}, {}
+    for name, sheet in _sheets(path).items():
+        cells = sheet[~blank_rows(sheet)]
+        number = header_row(cells[:SAMPLE_LINES].to_numpy().tolist(), id_name)
+        if number is None:
+            headless[cells.shape[1]] = name
+        else:
+            names = cells.iloc[number].tolist()
+            tables[name] = LoadedTable(path, cells[number + 1 :].set_axis(names, axis="columns"))
     if len(tables) > 1 and id_name:
         tables = {
             name: table for name, table in tables.items() if table.has(table.id_column(id_name))
@@ -94,39 +135,33 @@ def _excel(path: Path, id_name: str | None) -> Table:
             f"tables on the sheets {listing(tables)}" if tables else "no sheet with a header row"
         )
         raise InputError(f"{path.name} has {found}. Save the cohort's sheet as a file of its own.")
-    return next(iter(tables.values()))
+    (table,) = tables.values()
+    if more := headless.get(len(table.columns)):
+        raise InputError(
+            f"{path.name}: the sheet {more!r} may hold more rows of the table. Put all people on "
+            "one sheet, and save it as a file of its own."
+        )
+    return table
 
 
 def _widened(table: Table) -> Table:
     """pgsc_calc's one row for each person and score, as a column for each score and measure."""
     measures = [name for name in PGSC_MEASURES if table.has(name)]
     long = pd.concat(table.chunks(["sampleset", "IID", "PGS", *measures]))
-    long = long[long["sampleset"] != "reference"].assign(IID=text(long["IID"]))
-    if len(repeated := long[long.duplicated(["IID", "PGS"])]):
+    long = long.assign(IID=text(long["IID"]))
+    if len(repeated := long[long.duplicated(["sampleset", "IID", "PGS"])]):
         raise InputError(
             f"{table.path.name}, column 'IID': {listing(repeated['IID'].unique())} has a score twice."
         )
-    wide = long.pivot(index="IID", columns="PGS", values=measures)
+    wide = long.pivot(index=["IID", "sampleset"], columns="PGS", values=measures)
     wide.columns = [
         score if measure == "SUM" else f"{score}_{measure}" for measure, score in wide.columns
     ]
     return LoadedTable(table.path, wide.reset_index())
 
 
-class _Guarded(Table):
-    """Reports a failure part-way through a file as plainly as one at its start."""
-
-    def __init__(self, inner: Table) -> None:
-        super().__init__(inner.path, inner.columns)
-        self.inner, self.decimal_comma = inner, inner.decimal_comma
-
-    def _chunks(self, positions: list[int]) -> Iterator[pd.DataFrame]:
-        with reading(self.path):
-            yield from self.inner._chunks(positions)
-
-
 def open_table(path: Path, id_name: str | None = None) -> Table:
-    """`id_name` picks the sheet of a workbook that has several."""
+    """`id_name` helps to find the header, and the sheet of a workbook that has several."""
     if not path.is_file():
         raise InputError(f"There is no file {path}.")
     suffixes = [suffix.lower() for suffix in path.suffixes[-2:]]
@@ -134,15 +169,22 @@ def open_table(path: Path, id_name: str | None = None) -> Table:
         table: Table
         if EXCEL & set(suffixes[-1:]):
             table = _excel(path, id_name)
-        elif kind := next(
-            (s for s in suffixes if s in (".parquet", ".pq", ".dta", ".xpt", ".sas7bdat")), None
-        ):
-            table = _BinaryTable(path, ".parquet" if kind == ".pq" else kind)
+        elif kinds := [BINARY[suffix] for suffix in suffixes if suffix in BINARY]:
+            table = kinds[0](path)
         else:
-            table = TextTable(path)
+            table = TextTable(path, id_name)
         if {"sampleset", "iid", "pgs", "sum"} <= set(map(column_key, table.columns)):
             table = _widened(table)
-    return _Guarded(table)
+    return table
+
+
+def lines_of(path: Path) -> list[str]:
+    """Every line of a text file, or every row of a workbook with tabs between its cells."""
+    with reading(path):
+        if path.suffix.lower() in EXCEL:
+            return ["\t".join(row) for sheet in _sheets(path).values() for row in sheet.to_numpy()]
+        with open_text(path, file_encoding(path)) as file:
+            return list(file)
 
 
 def open_tables(paths: Sequence[Path], id_name: str | None = None) -> list[Table]:

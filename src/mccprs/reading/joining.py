@@ -1,11 +1,16 @@
 """Find each named column among several files, and line their rows up by ID."""
 
+from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 
+import numpy as np
 import pandas as pd
 
 from mccprs.errors import InputError, listing, nearest
+from mccprs.reading.limits import check_limit
+from mccprs.reading.rows import people_in
 from mccprs.reading.table import Table
 from mccprs.reading.values import Column, text
 
@@ -43,11 +48,12 @@ def locate(tables: Sequence[Table], names: Sequence[str]) -> list[dict[str, str]
 
 @dataclass(frozen=True)
 class Rows:
-    """Some rows of one file: their IDs, and the wanted columns."""
+    """Some people of one file: their IDs, the wanted columns, and a count of its other rows."""
 
     file: str
     ids: pd.Series
     columns: dict[str, Column]
+    dropped: Counter[str] = field(default_factory=Counter)
 
     @classmethod
     def of(
@@ -67,16 +73,30 @@ class Rows:
         cls, table: Table, id_name: str, wanted: dict[str, str], missing: MissingCodes
     ) -> "Rows":
         """A whole file, in which each ID may stand only once."""
-        rows = cls.of(
-            table, table.read([table.id_column(id_name), *wanted.values()]), wanted, missing
-        )
+        dropped: Counter[str] = Counter()
+        parts = []
+        for frame in people_in(table, id_name, list(wanted.values()), dropped):
+            parts.append(frame)
+            check_limit("people in a study", sum(map(len, parts)), table.name)
+        rows = cls.of(table, pd.concat(parts), wanted, missing)
         refuse_duplicate_ids(rows.ids, rows.file)
-        return rows
+        return replace(rows, dropped=dropped)
+
+    @property
+    def total(self) -> int:
+        return len(self.ids) + self.dropped.total()
+
+    @cached_property
+    def _lookup(self) -> pd.Index:
+        return pd.Index(self.ids)
+
+    def has(self, ids: pd.Series) -> pd.Series:
+        return pd.Series(self._lookup.get_indexer(ids) >= 0, ids.index)
 
     def for_ids(self, ids: pd.Series) -> dict[str, Column]:
         """The columns in the order of `ids`, with gaps for people who are not in this file."""
-        named = self.ids[self.ids != ""]
-        row = pd.Series(named.index, named.array).reindex(ids.array, fill_value=-1).to_numpy()
+        at = self._lookup.get_indexer(ids)
+        row = np.where(at < 0, -1, self.ids.index.to_numpy()[at])
         return {
             name: replace(column, values=column.values.reindex(row))
             for name, column in self.columns.items()
@@ -84,10 +104,10 @@ class Rows:
 
 
 def refuse_duplicate_ids(ids: pd.Series, file: str) -> None:
-    repeated = ids.duplicated() & (ids != "")
-    if repeated.any():
+    if (repeated := ids.str.lower().duplicated()).any():
         raise Column(ids, file).error(
-            "is a duplicate ID. Each person needs exactly one row.", repeated
+            "is a duplicate ID, in the same letter case or another. Each person needs exactly one row.",
+            repeated,
         )
 
 
@@ -95,12 +115,12 @@ def refuse_near_misses(ids: pd.Series, file: str, other: Rows) -> None:
     """IDs that match only once case, leading zeros or ".0" are ignored were probably rewritten by a spreadsheet."""
 
     def loose(values: pd.Series) -> pd.Series:
-        return values.str.lower().str.replace(r"^0+|\.0$", "", regex=True)
+        return values.str.normalize("NFKC").str.lower().str.replace(r"^0+|\.0$", "", regex=True)
 
-    here, there = (
-        ids[~ids.isin(other.ids) & (ids != "")],
-        other.ids[~other.ids.isin(ids) & (other.ids != "")],
-    )
+    here = ids[~other.has(ids)]
+    if here.empty:
+        return
+    there = other.ids[~other.ids.isin(ids)]
     if len(near := here[loose(here).isin(loose(there))]):
         twin = there[loose(there) == loose(near).iloc[0]]
         raise InputError(

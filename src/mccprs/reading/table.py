@@ -1,8 +1,10 @@
 """What every kind of file offers: column names, and chosen columns a chunk at a time."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 
 from mccprs.errors import InputError, nearest
@@ -16,8 +18,34 @@ def column_key(name: str) -> str:
     return " ".join(name.lstrip("\ufeff# ").split()).casefold()
 
 
+def id_keys(name: str) -> tuple[str, ...]:
+    """`name`, and the names that PLINK and UK Biobank give to a person's ID."""
+    return column_key(name), "iid", "eid"
+
+
+def blank_rows(frame: pd.DataFrame) -> pd.Series:
+    blank = pd.Series(True, frame.index)
+    for _, values in frame.items():
+        blank &= values.isna() | (values.astype("str").str.strip() == "")
+        if not blank.any():
+            break
+    return blank
+
+
+@contextmanager
+def reading(path: Path) -> Iterator[None]:
+    """Name the file in whatever a library raises on it. A damaged file can raise nearly anything."""
+    try:
+        yield
+    except InputError:
+        raise
+    except Exception as error:
+        cause = str(error).partition("\n")[0] or type(error).__name__
+        raise InputError(f"{path.name} could not be read: {cause}") from None
+
+
 class Table:
-    """A file's columns. Subclasses supply `_chunks`."""
+    """A file's columns. Subclasses supply `_chunks`, which gives every row but the wholly blank."""
 
     decimal_comma = False
 
@@ -54,32 +82,19 @@ class Table:
         return next((known for known in (name, "IID", "eid") if self.has(known)), name)
 
     def chunks(self, names: Sequence[str]) -> Iterator[pd.DataFrame]:
-        """The named columns, under those names. The index counts data rows from 1; blank rows are left out."""
-        positions = [self.position(name) for name in names]
-        distinct, rows = sorted(set(positions)), 0
-        for raw in self._chunks(distinct):
-            chunk = raw.iloc[:, [distinct.index(position) for position in positions]]
-            chunk = chunk.set_axis(list(names), axis="columns").set_axis(
-                pd.RangeIndex(rows + 1, rows + 1 + len(raw))
-            )
-            rows += len(raw)
-            check_limit("rows", rows, self.path.name)
-            blank = chunk
-            for position in range(len(names)):
-                values = blank.iloc[:, position]
-                blank = blank[values.isna() | (values.astype("str").str.strip() == "")]
-                if blank.empty:
-                    break
-            yield chunk.drop(blank.index) if len(blank) else chunk
+        """The named columns, under those names. The index counts data rows from 1."""
+        distinct, order = np.unique([self.position(name) for name in names], return_inverse=True)
+        rows = 0
+        with reading(self.path):
+            for raw in self._chunks(distinct.tolist()):
+                index = pd.RangeIndex(rows + 1, rows + 1 + len(raw))
+                rows += len(raw)
+                check_limit("rows", rows, self.path.name)
+                yield raw.iloc[:, order].set_axis(list(names), axis="columns").set_axis(index)
 
     def read(self, names: Sequence[str]) -> pd.DataFrame:
-        parts, rows = [], 0
-        for chunk in self.chunks(names):
-            parts.append(chunk)
-            rows += len(chunk)
-            check_limit("people in a study", rows, self.path.name)
-        if not rows:
-            raise InputError(f"{self.path.name} has a header but no rows.")
+        if not (parts := [chunk for chunk in self.chunks(names) if len(chunk)]):
+            raise InputError(f"{self.name} has a header but no rows.")
         return pd.concat(parts)
 
     def _chunks(self, positions: list[int]) -> Iterator[pd.DataFrame]:

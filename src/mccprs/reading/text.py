@@ -1,189 +1,139 @@
-"""Delimited text, plain or compressed: find the separator and the header, then stream the rows."""
+"""Delimited text, a block of lines at a time. Each line is part of a row, or the file is refused."""
 
 import csv
-import io
-import re
-from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
-from itertools import islice
+from collections.abc import Iterator
+from itertools import chain, islice
 from pathlib import Path
-from typing import IO, Any
+from typing import IO
 
 import pandas as pd
 import pyarrow as pa
-from fsspec.implementations.local import LocalFileSystem
 from pyarrow import csv as arrow_csv
 
 from mccprs.errors import InputError
+from mccprs.reading.decoding import file_encoding, open_text, with_doubts_marked
+from mccprs.reading.layout import SAMPLE_LINES, SPACES, find_layout, has_decimal_commas, split_rows
 from mccprs.reading.limits import LIMITS, check_limit
-from mccprs.reading.table import CHUNK_CELLS, Table
-from mccprs.reading.values import CLEAR_COMMA, CLEAR_POINT
+from mccprs.reading.table import Table, blank_rows
 
-SEPARATORS = ("\t", ";", ",", "|")
-SPACES = " "
-SAMPLE_LINES = 200
-NUMBER = re.compile(r"[+-]?[\d.,]+([eE][+-]?\d+)?")
+BLOCK_CHARACTERS = 8 << 20
 
 
-def open_bytes(path: Path) -> IO[bytes]:
-    suffix = path.suffix.lower()
-    compression = {
-        ".gz": "gzip",
-        ".bgz": "gzip",
-        ".bz2": "bz2",
-        ".xz": "xz",
-        ".zst": "zstd",
-        ".zip": "zip",
-    }
-    return LocalFileSystem().open(str(path), "rb", compression=compression.get(suffix))
-
-
-def open_text(path: Path) -> IO[str]:
-    return io.TextIOWrapper(open_bytes(path), encoding="utf-8-sig")
-
-
-def _split(lines: Iterable[str], separator: str) -> Iterator[list[str]]:
-    if separator == SPACES:
-        lines = (line.replace("\t", " ").strip() for line in lines)
-    return csv.reader(lines, delimiter=separator, skipinitialspace=separator == SPACES)
-
-
-def _filled(row: Sequence[str]) -> int:
-    return sum(bool(cell.strip()) for cell in row)
-
-
-def header_row(rows: Sequence[Sequence[str]]) -> int | None:
-    """The first row that is as full as the table, so not a title, and is made of names."""
-    widths = Counter(len(row) for row in rows if _filled(row) > 1)
-    if not widths:
-        return None
-    width = max(widths, key=lambda one: (widths[one], one))
-    # One column may go unnamed: the row numbers that R and pandas write.
-    fullest = max(_filled(row) for row in rows if len(row) == width)
-    for number, row in enumerate(rows):
-        if (
-            len(row) == width
-            and _filled(row) >= max(2, fullest - 1)
-            and not row[0].startswith(("##", "# "))
-        ):
-            numeric = sum(bool(NUMBER.fullmatch(cell.strip())) for cell in row)
-            return number if 3 * numeric < _filled(row) else None
-    return None
-
-
-def _layout(path: Path, lines: list[str]) -> tuple[str, int, list[str]]:
-    """The separator, the number of lines above the data, and the column names."""
-    first = lines[0].split()
-    if ".eigenvec" in path.suffixes and len(first) > 2 and NUMBER.fullmatch(first[2]):
-        return SPACES, 0, ["FID", "IID", *(f"PC{number}" for number in range(1, len(first) - 1))]
-    found: list[tuple[str, int, list[str]]] = []
-    for separator in (*SEPARATORS, SPACES):
-        rows = [next(_split([line], separator), []) for line in lines]
-        number = header_row(rows)
-        if number is None or (separator == SPACES and found):
-            continue
-        below = [row for row in rows[number:] if _filled(row)]
-        if 2 * sum(len(row) == len(rows[number]) for row in below) > len(below):
-            found.append((separator, number + 1, rows[number]))
-    if not found:
-        raise InputError(
-            f"{path.name}: found no header row with as many names as the rows have values. "
-            "Use commas, semicolons, tabs or spaces between columns."
-        )
-    return max(found, key=lambda layout: len(layout[2]))
+def _lines(file: IO[str], name: str) -> Iterator[str]:
+    while line := file.readline(LIMITS["characters in a line"] + 1):
+        check_limit("characters in a line", len(line), name)
+        yield line
 
 
 class TextTable(Table):
-    def __init__(self, path: Path) -> None:
-        lines: list[str] = []
-        with open_text(path) as file:
-            longest = LIMITS["characters in a line"]
-            while (
-                len(lines) < SAMPLE_LINES
-                and sum(map(len, lines)) < longest
-                and (line := file.readline(longest + 1))
-            ):
-                check_limit("characters in a line", len(line), path.name)
-                lines.append(line)
-        if not "".join(lines).strip():
+    def __init__(self, path: Path, id_name: str | None = None) -> None:
+        self.encoding, sample, size = file_encoding(path), [], 0
+        with open_text(path, self.encoding) as file:
+            for line in islice(_lines(file, path.name), SAMPLE_LINES):
+                sample.append(line)
+                size += len(line)
+                if size > LIMITS["characters in a line"] / 4 and len(sample) > 1:
+                    break
+        if not "".join(sample).strip():
             raise InputError(f"{path.name} is empty.")
-        if "\0" in lines[0]:
-            raise UnicodeError
-        self.separator, self.lines_above, names = _layout(path, lines)
+        self.separator, self.lines_above, names = find_layout(path, sample, id_name)
         super().__init__(path, names)
-        cells = pd.Series(
-            [cell for row in _split(lines[self.lines_above :], self.separator) for cell in row],
-            dtype="str",
-        )
-        comma, point = (
-            cells.str.strip().str.fullmatch(pattern).any() for pattern in (CLEAR_COMMA, CLEAR_POINT)
-        )
-        self.decimal_comma = bool(not point and (comma or self.separator == ";"))
-
-    def _ragged(self, where: str, values: int) -> InputError:
-        return InputError(
-            f"{self.path.name}, {where}: {values} value(s), but the header has {len(self.columns)}. Look for a "
-            "note under the table, a cut-off line, or a separator inside an unquoted value."
-        )
+        self.decimal_comma = has_decimal_commas(sample[self.lines_above :], self.separator)
+        if any(name.count("\n") and self.separator in name for name in names):
+            self._check_spanning(sample[: self.lines_above], self.lines_above)
 
     def _chunks(self, positions: list[int]) -> Iterator[pd.DataFrame]:
-        return self._spaced(positions) if self.separator == SPACES else self._delimited(positions)
-
-    def _spaced(self, positions: list[int]) -> Iterator[pd.DataFrame]:
-        with open_text(self.path) as file:
-            rows = enumerate(
-                _split(islice(file, self.lines_above, None), SPACES), start=self.lines_above + 1
-            )
-            while batch := list(islice(rows, CHUNK_CELLS // len(self.columns) + 1)):
-                for line, row in batch:
-                    if row and len(row) != len(self.columns):
-                        raise self._ragged(f"line {line}", len(row))
-                yield pd.DataFrame(
-                    {
-                        at: pd.array([row[at] for _, row in batch if row], dtype="str")
-                        for at in positions
-                    }
+        with open_text(self.path, self.encoding) as file:
+            lines = _lines(file, self.name)
+            done = len(list(islice(lines, self.lines_above)))
+            rest = (with_doubts_marked(line, self.encoding) for line in lines)
+            while block := file.read(BLOCK_CHARACTERS):
+                block = with_doubts_marked(block, self.encoding) + next(rest, "\n")
+                chunk, used = self._plain(block, positions) or self._any(
+                    block, rest, done, positions
                 )
+                done += used
+                del block
+                yield chunk
 
-    def _delimited(self, positions: list[int]) -> Iterator[pd.DataFrame]:
-        names, wanted, ragged = (
-            list(map(str, range(len(self.columns)))),
-            list(map(str, positions)),
-            [],
+    def _plain(self, block: str, positions: list[int]) -> tuple[pd.DataFrame, int] | None:
+        """What `_any` gives, many times faster, for a block in which each line is one full row."""
+        if self.separator == SPACES or ('"' in block and ' "' in block) or block[0] == "\ufeff":
+            return None
+        names, wanted = list(map(str, range(len(self.columns)))), list(map(str, positions))
+        # A quote left open swallows this last row, and the count then shows it.
+        data = (block.removesuffix("\n") + "\n" + self.separator * (len(names) - 1)).encode()
+        try:
+            table = arrow_csv.read_csv(
+                pa.BufferReader(data),
+                arrow_csv.ReadOptions(
+                    column_names=names, block_size=len(data) + 1, use_threads=False
+                ),
+                arrow_csv.ParseOptions(delimiter=self.separator),
+                arrow_csv.ConvertOptions(
+                    column_types=dict.fromkeys(wanted, pa.large_string()), include_columns=wanted
+                ),
+            )
+        except pa.ArrowInvalid:
+            return None
+        chunk = table[:-1].to_pandas()
+        if len(chunk) != data.count(b"\n") or blank_rows(chunk).any():
+            return None
+        return chunk, len(chunk)
+
+    def _any(
+        self, block: str, rest: Iterator[str], done: int, positions: list[int]
+    ) -> tuple[pd.DataFrame, int]:
+        """The rows that start in the block, and how many lines they take. The last may run on into `rest`."""
+        lines = [f"{line}\n" for line in block.removesuffix("\n").split("\n")]
+        in_block, start = len(lines), 0
+        cells: list[str] = []
+
+        def further() -> Iterator[str]:
+            for line in rest:
+                lines.append(line)
+                yield line
+            raise csv.Error
+
+        reader = split_rows(chain(lines, further()), self.separator)
+        try:
+            for row in reader:
+                if reader.line_num > start + 1:
+                    self._check_spanning(lines[start : reader.line_num], done + start + 1)
+                    if len(row) != len(self.columns):
+                        raise csv.Error
+                if any(map(str.strip, row)):
+                    if len(row) != len(self.columns):
+                        raise self._ragged(done + start + 1, len(row))
+                    cells += map(row.__getitem__, positions)
+                if (start := reader.line_num) >= in_block:
+                    break
+        except csv.Error:
+            raise self._stray_quote(done + start + 1) from None
+        columns = {
+            at: pd.array(cells[at :: len(positions)], dtype="str") for at in range(len(positions))
+        }
+        return pd.DataFrame(columns), start
+
+    def _check_spanning(self, lines: list[str], number: int) -> None:
+        """A quoted value may hold line breaks, but not lines that would be rows without the quotes."""
+
+        def width(line: str) -> int:
+            return len(next(split_rows([line], self.separator)))
+
+        full = len(self.columns)
+        first, *later = (width(line.replace('"', "'")) for line in lines)
+        if first >= full and full in [*later, width(lines[-1])]:
+            raise self._stray_quote(number)
+
+    def _stray_quote(self, line: int) -> InputError:
+        return InputError(
+            f'{self.name}, line {line}: a value opens with a quote (") that takes in the lines '
+            "below it. Remove the quote, or save the table as Excel or Parquet."
         )
 
-        def skip_if_blank(row: Any) -> str:
-            if row.text.replace(self.separator, "").strip():
-                ragged.append(row)
-            return "error" if ragged else "skip"
-
-        with open_bytes(self.path) as file:
-            try:
-                for batch in arrow_csv.open_csv(
-                    file,
-                    arrow_csv.ReadOptions(
-                        column_names=names,
-                        skip_rows=self.lines_above,
-                        block_size=8 << 20,
-                        use_threads=False,
-                    ),
-                    arrow_csv.ParseOptions(
-                        delimiter=self.separator,
-                        newlines_in_values=True,
-                        invalid_row_handler=skip_if_blank,
-                    ),
-                    arrow_csv.ConvertOptions(
-                        column_types=dict.fromkeys(wanted, pa.large_string()),
-                        include_columns=wanted,
-                    ),
-                ):
-                    yield batch.to_pandas()
-            except pa.ArrowInvalid as error:
-                if ragged:
-                    raise self._ragged(
-                        f"row {ragged[0].number}", ragged[0].actual_columns
-                    ) from None
-                if "UTF8" in str(error):
-                    raise UnicodeError from None
-                if "Empty CSV" not in str(error):
-                    raise
+    def _ragged(self, line: int, values: int) -> InputError:
+        return InputError(
+            f"{self.name}, line {line}: {values} value(s), but the header has {len(self.columns)}. Look for a "
+            "note under the table, a cut-off line, or a separator inside an unquoted value."
+        )

@@ -1,13 +1,16 @@
 """The people whom `predict` scores, read from their files a chunk at a time."""
 
+import sys
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from tqdm import tqdm
 
 from mccprs.cohorts.datasets import ukb
-from mccprs.errors import InputError
+from mccprs.cohorts.sources import Intake
 from mccprs.reading.formats import open_tables
 from mccprs.reading.joining import (
     Rows,
@@ -16,13 +19,14 @@ from mccprs.reading.joining import (
     refuse_duplicate_ids,
     refuse_near_misses,
 )
+from mccprs.reading.rows import people_in
 from mccprs.reading.table import LoadedTable, Table
 from mccprs.reading.values import Column
 from mccprs.scoring.model_file import SavedModel
 
 
 def _joined(
-    model: SavedModel, files: Sequence[Path]
+    model: SavedModel, files: Sequence[Path], intake: Intake
 ) -> Iterator[tuple[pd.Series, dict[str, Column]]]:
     """The first file's rows in order. Any other file is held in memory and looked up by ID."""
     first, *others = open_tables(files, model.id)
@@ -36,21 +40,20 @@ def _joined(
         Rows.read(table, model.id, wanted, model.missing)
         for table, wanted in zip(others, elsewhere, strict=True)
     ]
-    ids = pd.Series()
-    unmatched = {other.file: other for other in joined}
-    for frame in first.chunks([first.id_column(model.id), *own.values()]):
+    intake.unmatched = {other.file: other.total for other in joined}
+    dropped: Counter[str] = Counter()
+    for frame in people_in(first, model.id, list(own.values()), dropped):
         rows = Rows.of(first, frame, own, model.missing)
         columns = rows.columns
         for other in joined:
             refuse_near_misses(rows.ids, rows.file, other)
             columns = columns | other.for_ids(rows.ids)
-            if other.file in unmatched and rows.ids.isin(other.ids).any():
-                del unmatched[other.file]
-        if len(frame):
-            ids = rows.ids
-            yield ids, columns
-    for other in unmatched.values():
-        raise no_shared_id(ids, first.name, other)
+            intake.unmatched[other.file] -= int(other.has(rows.ids).sum())
+        yield rows.ids, columns
+    intake.dropped = dict(dropped)
+    for other in joined:
+        if intake.unmatched[other.file] == other.total:
+            raise no_shared_id(rows.ids, first.name, other)
 
 
 def _refuse_duplicates(hashes: list[np.ndarray], model: SavedModel, files: Sequence[Path]) -> None:
@@ -58,25 +61,29 @@ def _refuse_duplicates(hashes: list[np.ndarray], model: SavedModel, files: Seque
     ordered = np.sort(np.concatenate(hashes))
     repeated = ordered[1:][ordered[1:] == ordered[:-1]][:100]
     if len(repeated):
-        ids = pd.concat(ids[np.isin(_hashed(ids), repeated)] for ids, _ in _joined(model, files))
+        chunks = _joined(model, files, Intake())
+        ids = pd.concat(ids[np.isin(_hashed(ids), repeated)] for ids, _ in chunks)
         refuse_duplicate_ids(ids, files[0].name)
 
 
 def _hashed(ids: pd.Series) -> np.ndarray:
-    return np.fromiter(map(hash, ids.tolist()), np.int64, len(ids))
+    return np.fromiter(map(hash, ids.str.lower().tolist()), np.int64, len(ids))
 
 
 def read_people(
     model: SavedModel, files: Sequence[Path]
 ) -> Iterator[tuple[pd.Series, dict[str, Column]]]:
-    """IDs and columns, chunk by chunk. A fault that only the whole file shows is raised at the end."""
-    hashes = []
-    for ids, columns in _joined(model, files):
-        hashes.append(_hashed(ids[ids != ""]))
+    """IDs and columns, chunk by chunk.
+
+    At the end, a fault that only the whole file shows is raised, and rows left out are reported.
+    """
+    hashes, intake = [], Intake()
+    for ids, columns in _joined(model, files, intake):
+        hashes.append(_hashed(ids))
         yield ids, columns
-    if not hashes:
-        raise InputError(f"{files[0].name} has a header but no rows.")
     _refuse_duplicates(hashes, model, files)
+    for line in intake.losses():
+        tqdm.write(line, file=sys.stderr)
 
 
 def frame_columns(model: SavedModel, people: pd.DataFrame) -> dict[str, Column]:
@@ -87,5 +94,5 @@ def frame_columns(model: SavedModel, people: pd.DataFrame) -> dict[str, Column]:
     names = [predictor.name for predictor in model.predictors]
     (own,) = locate([table], [*names, *filter(None, [model.population])])
     wanted = list(own.values())
-    frame = table.read([wanted[0], *wanted]).reindex(range(1, len(people) + 1))
+    frame = table.read([wanted[0], *wanted])
     return Rows.of(table, frame, own, model.missing).columns
