@@ -108,7 +108,7 @@ def picture_html(images: str, file_name: str) -> str:
         f'<div class="picture" onclick="{escape(ENLARGE)}" ontoggle="{escape(RELABEL)}" '
         f'onkeydown="{escape(ESCAPE)}">{images}'
         '<div class="picture-tools"><button type="button">Enlarge</button> '
-        f'<a href="#" download="{file_name}.svg" onclick="{escape(DOWNLOAD)}">Download as SVG</a></div></div>'
+        f'<a href="data:," download="{file_name}.svg" onclick="{escape(DOWNLOAD)}">Download as SVG</a></div></div>'
     )
 
 
