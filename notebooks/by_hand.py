@@ -25,23 +25,26 @@ alpha = 0.05
 seed = 0
 
 # %% tags=["hide-input"]
+import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
+import seaborn as sns
 
 from mccprs.book.page import SIMULATED, Page
 from mccprs.conformal.pvalues import split_p_values
 from mccprs.conformal.sets import call_table, prediction_sets
 from mccprs.evaluation.validity import validity_table
-from mccprs.figures import explorers, plots, results
+from mccprs.figures import plots, results
 
 page = Page(alpha=alpha, seed=seed, data="Made-up example")
 
 # %% [markdown]
 # ## Eighteen people
 #
-# Suppose a model has been fitted elsewhere, and gives higher scores to people who look like cases. We score
-# nine controls and nine cases whom it has never seen. They are the *calibration set*. Then three new people
-# arrive, whose outcomes we do not know.
+# A *case* is someone with the disease, and a *control* someone without it. Suppose that a model has been fitted
+# elsewhere, and gives higher scores to people who look like cases. We score nine controls and nine cases whom it has
+# never seen. They are the *calibration set*. Then three new people arrive, whose outcomes we do not know. (The
+# [glossary](../book/glossary.md) collects the terms in italics.)
 
 # %%
 controls = np.array([-3, -2.5, -2, -1.5, -1, -0.5, 0, 0.5, 1.5])
@@ -52,8 +55,25 @@ scores = np.concatenate([controls, cases])
 y = np.repeat([0, 1], 9)
 
 # %% tags=["hide-input", "slide"]
+SCORE_AXIS = "Score (higher is more like a case)"
+classes = np.where(y, "Cases", "Controls")
+_, ax = plt.subplots(figsize=(8, 2.4))
+sns.stripplot(
+    x=scores,
+    y=classes,
+    hue=classes,
+    palette=page.palette,
+    jitter=False,
+    size=10,
+    legend=False,
+    ax=ax,
+)
+for name, score in new.items():
+    ax.axvline(score, color="#222222", lw=1, ls="--")
+    ax.text(score, -0.55, name, ha="center", weight="bold")
+ax.set(xlabel=SCORE_AXIS)
 page.figure(
-    results.score_line(scores, y, new),
+    ax,
     "Calibration scores, and three new people.",
     alt="Controls lie mostly left and cases mostly right. A is on the left, B in the overlap, C on the right.",
 )
@@ -72,10 +92,10 @@ page.figure(
 #
 # $$p_y = \frac{c_y + 1}{n_y + 1}.$$
 #
-# Work out B and C before you read on. The whole method is these lines:
+# Work out B and C with a pencil. Then open the output of these lines, which are the whole method.
 
 
-# %% tags=["slide"]
+# %% mystnb={"code_prompt_hide": "Answers", "code_prompt_show": "Answers"} tags=["hide-output"]
 def p_values(score):
     p_control = (np.sum(controls >= score) + 1) / (len(controls) + 1)
     p_case = (np.sum(cases <= score) + 1) / (len(cases) + 1)
@@ -83,20 +103,38 @@ def p_values(score):
 
 
 p = np.array([p_values(score) for score in new.values()])
-p
+pd.DataFrame(p, index=list(new), columns=["p, control", "p, case"])
+
+# %% tags=["remove-input", "slide"]
+page.say(
+    "**A p-value is a rank.** Put the new person among the calibration people of one class. Their p-value is the "
+    "share of that group, themselves included, who are at least as strange as they are. A low score is strange for a "
+    "case, and a high one for a control. So A gets {case:.1f} for case and {control:.1f} for control.",
+    control=p[0, 0],
+    case=p[0, 1],
+)
 
 # %% [markdown]
 # ## The four calls
 #
-# Choose an error level, $\alpha$. A label stays in a person's *prediction set* if its p-value is above $\alpha$.
-#
-# | Labels left | Call | In words |
-# |---|---|---|
-# | case | `case` | Too unlike the controls to pass for one |
-# | control | `control` | Too unlike the cases to pass for one |
-# | both | `uncertain` | Could be either |
-# | neither | `unpredictable` | Unusual for both classes at this level |
-#
+# Choose an error level, $\alpha$ (*alpha*). The labels that a person keeps are their *prediction set*. There are four
+# possible sets, and each has a name, its *call*.
+
+# %% tags=["remove-input", "slide"]
+meanings = [
+    ("case", "Only case", "Too unlike the controls to pass for one"),
+    ("control", "Only control", "Too unlike the cases to pass for one"),
+    ("uncertain", "Both", "Could be either"),
+    ("unpredictable", "Neither", "Unusual for both classes at this level"),
+]
+page.table(
+    pd.DataFrame(meanings, columns=["call", "kept", "meaning"]),
+    [("Call", "{call}"), ("Labels kept", "{kept}"), ("In words", "{meaning}")],
+    "The four calls. A person keeps a label if its p-value is above alpha.",
+    data="Definitions",
+)
+
+# %% [markdown]
 # Two more numbers do not depend on $\alpha$. *Confidence*, $1 - \min(p)$, says how firmly the less likely label
 # is rejected. *Credibility*, $\max(p)$, says how ordinary the person is under the more likely one.
 
@@ -110,8 +148,8 @@ calls = pd.concat(
 page.table(
     calls,
     [
-        "alpha",
         ("Person", "{person}"),
+        "alpha",
         ("p, control", "{p_control:.1f}"),
         ("p, case", "{p_case:.1f}"),
         ("Call", "{call}"),
@@ -198,12 +236,40 @@ page.say(
 # With thousands of calibration people the dots become histograms, and each p-value is a shaded share. Slide through
 # some new people, from the lowest score to the highest.
 
+
 # %% tags=["hide-input", "slide"]
+def one_person(score):
+    scores, is_case = calibration
+    row = call_table(split_p_values(scores, is_case, [score]), alpha).iloc[0]
+    # A bin starts at the person's score, so that no bar is partly shaded.
+    edges = score + 0.2 * np.arange(-50, 51)
+    figure, axes = plt.subplots(2, sharex=True, figsize=(8, 3.2))
+    panels = [
+        ("Controls", scores[~is_case], np.greater_equal, row["p_control"]),
+        ("Cases", scores[is_case], np.less_equal, row["p_case"]),
+    ]
+    for ax, (name, own, as_strange, p_value) in zip(axes, panels, strict=True):
+        strange = own[as_strange(own, score)]
+        for values, colour in ((own, "#dddddd"), (strange, page.palette[name])):
+            ax.stairs(
+                np.histogram(values, edges)[0], edges, fill=True, color=colour
+            )
+        ax.axvline(score, color="#222222")
+        fraction = f"({len(strange):,} + 1) / ({len(own):,} + 1)"
+        ax.set_title(f"p = {fraction} = {p_value:.3f}", loc="right")
+        ax.set(ylabel=name, yticks=[], xlim=(scores.min(), scores.max()))
+    figure.supxlabel(SCORE_AXIS)
+    return figure, (
+        f"At alpha = {alpha:g} the call is {row['call']}, with confidence {row['confidence']:.3f} and "
+        f"credibility {row['credibility']:.3f}."
+    )
+
+
 people = np.quantile(
     draw(1000)[0], [0.01, 0.05, 0.15, 0.3, 0.5, 0.7, 0.85, 0.93, 0.97, 0.995]
 )
 page.explorer(
-    lambda score: explorers.one_person(*calibration, score, alpha),
+    one_person,
     {
         "Person": {
             score: f"{number} of 10" for number, score in enumerate(people, 1)
@@ -255,6 +321,9 @@ noise = np.random.default_rng(seed).normal(size=(2, 5000))
 sets = prediction_sets(
     split_p_values(noise[0], np.arange(5000) % 2, noise[1]), alpha
 )
-# Each label is dropped for a share alpha of people, at opposite ends: about 2 * alpha in all.
 useless_coverage = float(np.mean(sets[:, 0] != sets[:, 1]))
+page.say(
+    "Even with no signal, each label is dropped for a share alpha of people, at opposite ends of the score. "
+    "So about twice alpha get a single label."
+)
 useless_coverage

@@ -9,8 +9,10 @@
 # %% [markdown]
 # # From sets to decisions
 #
-# Alpha is not the chance that a call is wrong. If 4% of people get a wrong label and only 10% get a single label at
-# all, up to four calls in ten are wrong. What is a call worth, and what would a clinic do with it?
+# A conformal model gives each person a *call*: `case`, `control`, `uncertain` (either could be true) or `unpredictable`
+# (unusual for both). It aims to leave out the true label for at most a share *alpha* of each class. But alpha is not the
+# chance that a call is wrong. If 4% of people get a wrong label and only 10% get a single label at all, four of those
+# labels in ten are wrong. What is a call worth, and what would a clinic do with it?
 
 # %% [markdown]
 # :::{admonition} In this chapter
@@ -31,13 +33,16 @@ outcomes = None
 penalty = None
 l1_ratio = None
 combine = None
+train = "ADVANCE"
+test = "WB"
+outcome = "mi"
 # Illustrative minutes of staff time for the calls case, uncertain, control and unpredictable.
 minutes = [45.0, 10.0, 0.0, 20.0]
 
 # %% tags=["hide-input"]
 from mccprs.book.page import Page
 from mccprs.book.parameters import like
-from mccprs.evaluation.decisions import net_benefit
+from mccprs.evaluation.decisions import UNKNOWN
 from mccprs.figures import plots, results
 from mccprs.figures.tables import interval
 
@@ -54,52 +59,109 @@ page = Page(
 )
 alpha = page.study.alpha
 minutes = like([0.0], minutes)  # plain papermill gives a list as text
-analysis = page.analysis
 
 # %% [markdown]
-# ## What a call is worth
+# ## What is a call worth?
 #
-# PPV is the share of `case` calls that are right, and NPV the share of `control` calls. Judge each against the
-# prevalence, which is what you knew before the test. From here on, calls are calibrated
-# [locally](shift.ipynb), and cross-fitted. A prevalence stated in the study file replaces the sample's.
+# Three numbers answer that. The *prevalence* is the share of people who are cases, which is all that we knew before the
+# test. The *positive predictive value* (PPV) is the share of `case` calls that are right. The *negative predictive
+# value* (NPV) is the share of `control` calls that are right. A call is useful as far as it moves a person's chance
+# away from the prevalence.
+#
+# The calls in this chapter are [calibrated locally](shift.ipynb): each person is ranked among the others in their own
+# population, so the error level holds.
+
+# %% [markdown] tags=["paper"]
+# We begin with one comparison, by default heart attack (MI) in the simulated White British group (WB), with the model
+# from the ADVANCE trial. `predictions` has everyone's two p-values, from which the calls follow. The
+# [glossary](../book/glossary.md) defines these terms.
+
+# %% tags=["paper"]
+import numpy as np
+import pandas as pd
+import seaborn as sns
+
+from mccprs.conformal.sets import call_table
+from mccprs.figures import style
+
+train, test, outcome = page.comparison(train, test, outcome)
+people = (
+    page.analysis.predictions.query("method == 'local'")
+    .query("train == @train and test == @test and outcome == @outcome")
+    .reset_index(drop=True)
+)
+p = people[["p_control", "p_case"]].to_numpy()
+people["call"] = call_table(p, alpha)["call"]
+people["truth"] = np.where(people["y"], "Cases", "Controls")
+pd.crosstab(people["truth"], people["call"], margins=True)
+
+# %% [markdown] tags=["paper"]
+# Alpha is a promise about the *rows*: few cases are called `control`, and few controls are called `case`. A patient knows
+# their call and not their row, so they need the *columns*.
+
+# %% tags=["paper"]
+share_of_cases = people.groupby("call", observed=True)["y"].mean()
+share_of_cases["Everyone"] = people["y"].mean()
+share_of_cases.to_frame("Share who are cases").style.format("{:.1%}")
+
+# %% tags=["remove-input", "paper"]
+if {"case", "control"} <= set(share_of_cases.index):
+    page.say(
+        "Before the test, a person's chance of {outcome} was {Everyone:.1%}. A `case` call takes it to {case:.1%}, "
+        "which is the PPV. A `control` call takes it to {control:.1%}, so the NPV is {npv:.1%}. The `case` call is "
+        "wrong {wrong:.0%} of the time although the error level holds, because a small share of the many controls "
+        "can outnumber the true cases.",
+        outcome=outcome,
+        npv=1 - share_of_cases["control"],
+        wrong=1 - share_of_cases["case"],
+        **share_of_cases,
+    )
+
+# %% [markdown]
+# ### In every population
+#
+# Predictive values depend on the prevalence, so a sample that was enriched for cases would flatter the PPV. If the study
+# file states a `prevalence`, it replaces the sample's. If cases look oversampled and none is stated, the predictive
+# values, net benefit and workload are left blank, with a note that says why.
 
 # %%
-values = analysis.call_values()
-local = values.query("method == 'local' and train == @analysis.cells[0].train")
+values = page.results("call_values")
+first = values["train"].iloc[0]  # the first training population
+local = values.query("method == 'local' and train == @first")
 
 # %% tags=["hide-input", "slide"]
+if (values["note"] == UNKNOWN).any():
+    page.say(
+        "*Cases look oversampled in {places}, and the study states no prevalence. State `prevalence` in the study "
+        "file, or `case_control: false` if they really are this common.*",
+        places=values.loc[values["note"] == UNKNOWN, "test"].unique(),
+    )
 risks = local.assign(
     after=1 - local["npv"],
     after_low=1 - local["npv_high"],
     after_high=1 - local["npv_low"],
 )
-page.figure(
-    plots.dots(
-        results.longer(
-            risks,
-            {"case": "ppv", "Everyone": "prevalence", "control": "after"},
-            "call",
+groups = {"case": "ppv", "Everyone": "prevalence", "control": "after"}
+if local["prevalence"].notna().any():
+    page.figure(
+        plots.dots(
+            results.longer(risks, groups, "call", "risk"),
             "risk",
+            "comparison",
+            hue="call",
+            panel="outcome",
+            percent=True,
+            xlabel="Share who are cases",
         ),
-        "risk",
-        "comparison",
-        hue="call",
-        panel="outcome",
-        percent=True,
-        xlabel="Share who are cases",
-    ),
-    "How many are truly cases among those called case, among everyone, and among those called control, with exact "
-    "95% intervals.",
-    alt="The share of cases after each call, beside the prevalence, for each outcome and population.",
-)
-if local["wrong"].notna().any():
+        "The chance of being a case after each call, and before any. Bars are exact 95% intervals.",
+        alt="The share of cases after each call, beside the prevalence, for each outcome and population.",
+    )
+known = risks.dropna(subset=["ppv", "after"])
+if len(known):
     page.say(
-        "At alpha = {alpha:g}, from {least:.0%} to {most:.0%} of single-label calls are wrong, over the outcomes "
-        "and populations whose value is shown. With a rare outcome these are mostly controls called `case`: a small share of a large class "
-        "outnumbers the true cases.",
-        alpha=alpha,
-        least=local["wrong"].min(),
-        most=local["wrong"].max(),
+        "Averaged over the comparisons in which both calls can be shown, the chance of being a case is "
+        "{prevalence:.1%} before the test, {ppv:.1%} after a `case` call and {after:.1%} after a `control` call.",
+        **known[list(groups.values())].mean(),
     )
 page.table(
     values,
@@ -113,59 +175,114 @@ page.table(
         interval("NPV", "npv", ".1%"),
         ("Single labels wrong", "{wrong:.0%}"),
     ],
-    "Predictive values of the published and the local calls.",
+    "Predictive values in every comparison. The method published calibrates in the training population. Coverage is "
+    "the share of people with a single label.",
+    folded=True,
 )
 
 # %% [markdown]
-# ## Decision curves
+# ## Is it better to act on the calls or on risk?
 #
-# Someone who would act at a risk of $t$ counts a false alarm as $t/(1-t)$ of a case found. *Net benefit* is cases
-# found less false alarms at that rate, per person {cite:p}`vickers2019`. Doing nothing scores zero. At your
-# threshold, choose the highest line.
+# That depends on how a false alarm weighs against a case found. Someone who would act at a risk of 10% accepts nine
+# false alarms for each case. In general, a *threshold* of $t$ counts a false alarm as $t/(1-t)$ of a case. *Net benefit*
+# is the cases found less the false alarms at that rate, for each person tested {cite:p}`vickers2019`. Doing nothing
+# scores zero.
+
+# %% [markdown] tags=["paper"]
+# A *policy* says who is acted on. We compare two that use the calls with acting on everyone, and with acting when a
+# person's locally calibrated `risk` passes the threshold. Net benefit against the threshold is a *decision curve*.
+
+
+# %% tags=["paper", "worked"]
+def net_benefit(act, threshold):
+    found = np.mean(act & (people["y"] == 1))
+    false_alarms = np.mean(act & (people["y"] == 0))
+    return found - false_alarms * threshold / (1 - threshold)
+
+
+def policies(threshold):
+    return {
+        "Act on everyone": True,
+        "Act unless called control": people["call"] != "control",
+        "Act if called case": people["call"] == "case",
+        "Act if risk is over the threshold": people["risk"] >= threshold,
+    }
+
+
+curve = pd.DataFrame(
+    {"Threshold": t, "Policy": name, "Net benefit": net_benefit(act, t)}
+    for t in np.arange(1, 31) / 100
+    for name, act in policies(t).items()
+)
+
+# %% tags=["paper"]
+ax = sns.lineplot(
+    curve, x="Threshold", y="Net benefit", hue="Policy", style="Policy",
+    palette=style.colours(curve["Policy"]), linewidth=2,
+)  # fmt: skip
+ax.set_ylim(bottom=-0.25 * people["y"].mean(), top=1.05 * people["y"].mean())
+page.figure(
+    ax,
+    "Decision curves for {outcome} in {test}. At your own threshold, choose "
+    "the highest line.",
+    alt="Net benefit of four policies, falling as the threshold rises.",
+    outcome=outcome,
+    test=test,
+)
+
+# %% [markdown]
+# A policy built on calls is one fixed cut, so it suits one narrow range of thresholds. Acting on all but `control` helps
+# below about the prevalence, and acting on `case` between the prevalence and the PPV. Acting on risk moves its cut with
+# the threshold. Here is the comparison for every outcome and population.
 
 # %%
-curves = analysis.decision_curves().query("train == @analysis.cells[0].train")
+curves = page.results("decision_curves").query("train == @first")
 
 # %% tags=["hide-input"]
-page.figure(
-    plots.curves(
-        curves,
-        "threshold",
-        "net_benefit",
-        hue="policy",
-        dashes="policy",
-        panel=results.BY_CELL,
-        reference=0,
-        percent="x",
-        share="x",
-        floor=-0.25,
-        xlabel="Risk at which you would act",
-        ylabel="Net benefit",
-    ),
-    "Net benefit of acting on everyone, on the calls at alpha = {alpha:g}, and on locally calibrated risk.",
-    alt="Decision curves for four policies, for each outcome and population.",
-    alpha=alpha,
-)
+by_calls = ["Act if called case", "Act unless called control"]
+by_risk = "Act if risk is over the threshold"
 benefit = curves.pivot_table(
     "net_benefit", ["test", "outcome", "threshold"], "policy"
 )
-by_calls = ["Act if called case", "Act unless called control"]
-benefit = benefit.reindex(
-    columns=[*by_calls, "Act if risk is over the threshold"]
-).dropna()
-if len(benefit):
-    lead = 1000 * (benefit.iloc[:, -1] - benefit[by_calls].max(axis="columns"))
+benefit = benefit.reindex(columns=[*by_calls, by_risk]).dropna()
+if benefit.empty:
     page.say(
-        "Acting on risk does at least as well as the better of the two call policies at {share:.0%} of these "
-        "points. Its median lead is {lead:.1f} net cases for every 1,000 people.",
+        "**This book cannot say:** there is no threshold at which all three policies can be shown."
+    )
+else:
+    lead = 1000 * (benefit[by_risk] - benefit[by_calls].max(axis="columns"))
+    page.say(
+        "**{winner}, more often than not.** Acting on risk does at least as well as the better of the two call "
+        "policies at {share:.0%} of the thresholds, outcomes and populations that can be compared. The median difference is "
+        "{lead:+.1f} net cases for every 1,000 people.",
+        winner="On risk" if (lead >= 0).mean() >= 0.5 else "On the calls",
         share=(lead >= 0).mean(),
         lead=lead.median(),
     )
+if curves["net_benefit"].notna().any():
+    page.figure(
+        plots.curves(
+            curves,
+            "threshold",
+            "net_benefit",
+            hue="policy",
+            dashes="policy",
+            panel=results.BY_CELL,
+            reference=0,
+            percent="x",
+            share="x",
+            floor=-0.25,
+            xlabel="Risk at which you would act",
+            ylabel="Net benefit",
+        ),
+        "Decision curves for every outcome and population. The calls are at alpha = {alpha:g}, and the grey line is "
+        "doing nothing.",
+        alt="Decision curves for four policies, for each outcome and population.",
+        folded=True,
+        alpha=alpha,
+    )
 
 # %% [markdown]
-# Each policy built on calls suits one narrow range of thresholds: acting on all but `control` helps below
-# about the prevalence, and acting on `case` between the prevalence and the PPV.
-#
 # ## A pathway, and its workload
 #
 # Every call needs an action, including the two that are not answers. This pathway is an example, not advice.
@@ -176,53 +293,107 @@ if len(benefit):
 # | `uncertain` | Usual care, with the standard clinical risk assessment. |
 # | `control` | Usual care. Nothing is withdrawn, since some cases get this call. |
 # | `unpredictable` | Check the record and the sample, then treat as uncertain. |
+#
+# The package's table also says how many people in 1,000 get each call. Multiply by the minutes that each
+# action takes, which are illustrative and set in the parameters.
 
 # %%
 calls = ["case", "uncertain", "control", "unpredictable"]
-workload = local.assign(hours=local[calls] @ minutes / 60)
+workload = local.dropna(subset=calls)
+hours = workload[calls] * minutes / 60
 
 # %% tags=["hide-input", "slide"]
-page.figure(
-    plots.stacked_bars(
-        workload, calls, "test", panel="outcome", xlabel="Share of people"
-    ),
-    "Who goes down each path at alpha = {alpha:g}.",
-    alt="Stacked bars of the four calls, for each outcome and population.",
-    alpha=alpha,
-)
-page.table(
-    workload,
-    [
-        "outcome",
-        "test",
-        *[(call.capitalize(), f"{{{call}:n}}") for call in calls],
-        ("Staff hours", "{hours:n}"),
-    ],
-    "People and staff time for every 1,000 people, at the illustrative minutes in the parameters.",
-)
+if workload.empty:
+    page.say("*The share of people with each call cannot be shown for this study.*")
+else:
+    page.figure(
+        plots.stacked_bars(
+            workload, calls, "test", panel="outcome", xlabel="Share of people"
+        ),
+        "Who goes down each path at alpha = {alpha:g}.",
+        alt="Stacked bars of the four calls, for each outcome and population.",
+        alpha=alpha,
+    )
+    page.say(
+        "On average {uncertain:.0%} of people are `uncertain`. The pathway takes about {total:n} staff hours for "
+        "every 1,000 people, and {theirs:n} of those hours go to the uncertain.",
+        uncertain=workload["uncertain"].mean() / 1000,
+        total=5 * round(hours.sum(axis="columns").mean() / 5),
+        theirs=5 * round(hours["uncertain"].mean() / 5),
+    )
 
 # %% [markdown] tags=["paper"]
 # ## One person's report
 #
-# Here is what one simulated person might be handed. We calibrate on part of SA, and pick the highest-scoring person
-# from the rest.
+# What might a person be handed? We calibrate the model from WB on 800 people of the simulated South Asian group (SA).
+# From the rest of that group we take the person of middling risk with each call. The first report is open, and the
+# others unfold.
 
 # %% tags=["paper"]
-simulated = page.simulated
-outcome = simulated.study.outcomes[-1]
-sample = simulated.cohort.labelled("SA", outcome)
+simulated = page.simulated  # a report never shows a real person
+condition = simulated.study.outcomes[-1]
+sample = simulated.cohort.labelled("SA", condition)
 X, y = sample.X.to_numpy(), sample.y
-model = simulated.model("WB", outcome).recalibrated(X[:-30], y[:-30])
-people = model.predict_table(X[-30:], alpha)
-person = people.loc[people["risk"].idxmax()]
+model = simulated.model("WB", condition).recalibrated(X[:800], y[:800])
+by_call = (
+    model.predict_table(X[800:], alpha)
+    .sort_values("risk")
+    .groupby("call", observed=True)
+)
+typical = {call: rows.iloc[len(rows) // 2] for call, rows in by_call}
 
 # %% tags=["hide-input", "paper"]
-from mccprs.figures.report import individual_report
-from mccprs.figures.style import label
+CONDITIONS = {"stroke": "a stroke", "mi": "a heart attack"}
+words = CONDITIONS.get(condition, "poor kidney function")
+MEANINGS = {
+    "case": ("Higher concern", f"are unusual for someone who has not had {words}"),
+    "uncertain": (
+        "Cannot tell",
+        f"would be ordinary for someone who has had {words}, and for someone who has not",
+    ),
+    "control": ("Lower concern", f"are unusual for someone who has had {words}"),
+    "unpredictable": (
+        "Unusual results",
+        f"are unusual both for people who have had {words} and for those who have not",
+    ),
+}
 
-page.html(
-    individual_report(simulated.study, person, label(outcome), "SA", y[:-30].mean())
-)
+
+def in_100(share):
+    return (
+        "fewer than 1 in 100"
+        if share < 0.005
+        else f"about {100 * share:.0f} in 100"
+    )
+
+
+def report(person):
+    headline, meaning = MEANINGS[person["call"]]
+    filled = round(100 * person["risk"])
+    circles = '<i class="affected"></i>' * filled + "<i></i>" * (100 - filled)
+    return f"""<div class="report">
+<p class="report-banner">Simulated person. For research and teaching only; not for medical decisions.</p>
+<p class="report-title">Your chance of {words}: {headline.lower()}</p>
+<p>Your results {meaning}. The method's name for this result is <code>{person["call"]}</code>.</p>
+<p><b>Your risk.</b> Of people with results like yours, {in_100(person["risk"])} have had {words}.
+We compared you with South Asian people who have type 2 diabetes. Among all of them it is {in_100(y[:800].mean())}.</p>
+<div class="report-people" role="img" aria-label="{filled} of 100 circles are filled">{circles}</div>
+<p><b>How we know.</b> Of people <em>without</em> the condition, {in_100(person["p_control"])} score as high as you
+or higher (p = {person["p_control"]:.3f}). Of people <em>with</em> it, {in_100(person["p_case"])} score as low as you
+or lower (p = {person["p_case"]:.3f}). We set a possibility aside when that share is {100 * alpha:g} in 100 or less.</p>
+<p><b>What this is not.</b> It is not a diagnosis. On average, up to {100 * alpha:g} in 100 people with the
+condition are wrongly told that their results are unusual for it, and so are as many in 100 without it.
+That is not the chance that your own result is wrong: for that, read your risk.</p>
+</div>"""
+
+
+opened, *others = (call for call in MEANINGS if call in typical)
+page.html(report(typical[opened]))
+for call in others:
+    page.html(
+        f'<details class="result-figure"><summary>The report for the call <code>{call}</code></summary>'
+        f"{report(typical[call])}</details>"
+    )
 
 # %% [markdown]
 # ## Recap
@@ -255,15 +426,11 @@ page.html(
 # %% [markdown] tags=["exercise"]
 # :::{admonition} Exercise: code
 # :class: exercise
-# For `analysis.cells[0]`, store in `top_tenth_benefit` the net benefit, at a threshold of 0.05, of acting on everyone
-# whose score is above the 90th percentile.
+# Store in `top_tenth_benefit` the net benefit, at a threshold of 0.05, of acting on everyone in `people` whose `score`
+# is above its 90th percentile.
 # :::
 
-# %% hint="Compare cell.score with np.quantile(cell.score, 0.9), and pass the result to net_benefit." tags=["solution", "hide-cell"]
-import numpy as np
-
-cell = analysis.cells[0]
-top_tenth_benefit = net_benefit(
-    cell.score > np.quantile(cell.score, 0.9), cell.y, 0.05
-)
+# %% hint="Compare the column score with its quantile(0.9), and pass the result to net_benefit." tags=["solution", "hide-cell"]
+top_tenth = people["score"] > people["score"].quantile(0.9)
+top_tenth_benefit = float(net_benefit(top_tenth, 0.05))
 top_tenth_benefit

@@ -9,16 +9,18 @@
 # %% [markdown]
 # # Honest evaluation
 #
-# The paper scores each selected subset with a model refitted to that subset, following {cite:t}`sun2021`. It says
-# so plainly, and it treats both methods alike. But the refitted model has seen the outcomes that it is scored on.
-# How much of the result is that?
+# A method that may abstain picks a subset of people to label. The paper scores that subset by a *refit*: it fits a new
+# logistic regression to those people, and measures its AUROC on the same people, following {cite:t}`sun2021`. (*AUROC*
+# is the chance that a random case outscores a random control, so 0.5 is a coin toss.) The paper says so plainly, and
+# treats both of its methods alike. But the refitted model has seen the outcomes that it is scored on. How much of the
+# result is that?
 
 # %% [markdown]
 # :::{admonition} In this chapter
 # :class: goals
 # - See what AUROC a refit gives when there is nothing to find.
-# - Put a permutation null and two honest values beside each refit.
-# - Test whether MCCP and LR-SP still discriminate alike.
+# - Put a shuffled value and two honest values beside each refit.
+# - Test whether the paper's two methods still discriminate alike.
 # :::
 
 # %% tags=["parameters", "hide-input", "any-study"]
@@ -32,18 +34,15 @@ outcomes = None
 penalty = None
 l1_ratio = None
 combine = None
+train = "ADVANCE"
+test = "AFR"
+outcome = "stroke"
 permutations = 99
 margin = 0.05  # a difference in AUROC smaller than this counts as "alike"
 n_seeds = 12
 
 # %% tags=["hide-input"]
-import numpy as np
-import pandas as pd
-
 from mccprs.book.page import Page
-from mccprs.evaluation.optimism import noise_aurocs
-from mccprs.evaluation.roc import area_under_curve
-from mccprs.evaluation.selection import symmetric_tails
 from mccprs.figures import plots, results
 from mccprs.figures.tables import interval
 
@@ -58,19 +57,119 @@ page = Page(
     l1_ratio=l1_ratio,
     combine=combine,
 )
-seed = page.study.seed
-analysis = page.analysis
+alpha, seed = page.study.alpha, page.study.seed
+
+
+def how_many(flags):
+    return (
+        "all" if flags.all() else f"{flags.mean():.0%}" if flags.any() else "none"
+    )
+
 
 # %% [markdown] tags=["paper"]
-# ## Refitting to noise
+# ## One subset, scored four ways
 #
-# For stroke in AFR, {cite:t}`kodji2026` report an AUROC of 0.87 at 20.4% coverage: about 153 people, at the first
-# alpha that gives ten cases. With nearly all 749 people they report about 0.70; we assume 35 cases there. For scale we add WB: its
-# subset of about 1,810 people, for which they report 0.69, and all of it, with assumed numbers of cases. Give groups of
-# those sizes 17 predictors of pure noise.
+# We follow one comparison: by default, stroke in the simulated African or Caribbean group (AFR), with the model from
+# the ADVANCE trial. The subset is everyone to whom Mondrian cross-conformal prediction (MCCP) gives a single label. As
+# in the paper, we raise the error level alpha until the subset has ten cases and ten controls. That is the *lowest
+# evaluable* alpha. The [glossary](../book/glossary.md) has the other terms.
+
+# %% tags=["paper"]
+import numpy as np
+import pandas as pd
+import seaborn as sns
+from sklearn.impute import SimpleImputer
+from sklearn.linear_model import LogisticRegression
+from sklearn.metrics import roc_auc_score
+from sklearn.model_selection import StratifiedKFold, cross_val_score
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+
+from mccprs.evaluation.selection import operating_points
+
+train, test, outcome = page.comparison(train, test, outcome)
+published = page.analysis.predictions.query("method == 'published'")
+people = published.query(
+    "train == @train and test == @test and outcome == @outcome"
+)
+p = people[["p_control", "p_case"]].to_numpy()
+points = operating_points(
+    p, people["score"].to_numpy(), people["y"].to_numpy(), alpha
+)
+subset = people[(p > points["lowest evaluable"]).sum(axis=1) == 1]
+
+X, y = page.analysis.cohort.X.loc[subset["row"]], subset["y"].to_numpy()
+pd.Series(
+    {"People": len(y), "Cases": y.sum(), "Predictors": X.shape[1]},
+    name="In the subset",
+)
+
+# %% [markdown] tags=["paper"]
+# Now score it.
+#
+# - The **refit** is the paper's procedure.
+# - **Shuffled** is the same procedure after the outcomes are dealt out at random, so that there is nothing to find. That
+#   is the value which a refit has to beat.
+# - **Cross-validated** scores the new model on people whom it left out. It asks how good a model built in this subset is.
+# - **Out of sample** fits nothing. It asks how good the original model is, and that model never saw these people.
+
+# %% tags=["paper", "worked"]
+logistic = LogisticRegression(C=1e6, solver="newton-cholesky")  # next to no penalty
+model = make_pipeline(SimpleImputer(strategy="median"), StandardScaler(), logistic)
+
+
+def refit(outcomes):
+    return roc_auc_score(outcomes, model.fit(X, outcomes).decision_function(X))
+
+
+rng = np.random.default_rng(seed)
+shuffled = [refit(rng.permutation(y)) for _ in range(permutations)]
+splitter = StratifiedKFold(5, shuffle=True, random_state=seed)
+auroc = {
+    "refit": refit(y),
+    "shuffled": np.median(shuffled),
+    "cross-validated": cross_val_score(
+        model, X, y, cv=splitter, scoring="roc_auc"
+    ).mean(),
+    "out-of-sample": roc_auc_score(y, subset["score"]),
+}
+pd.Series(auroc, name="AUROC").round(2)
+
+# %% tags=["paper"]
+ax = sns.histplot(shuffled, color="#bbbbbb", label="refits to shuffled outcomes")
+for name in ("refit", "cross-validated", "out-of-sample"):
+    ax.axvline(auroc[name], color=page.palette[name], lw=2, label=name)
+ax.set(xlabel="AUROC", ylabel="Shuffles")
+ax.legend(loc="lower center", bbox_to_anchor=(0.5, 1), ncols=4)
+page.figure(
+    ax,
+    "One subset's AUROC against shuffled outcomes: {outcome} in {test}.",
+    alt="A histogram of shuffled AUROCs, and lines at the three real values.",
+    outcome=outcome,
+    test=test,
+)
+
+# %% tags=["remove-input", "paper"]
+page.say(
+    "The refit gives {refit:.2f}. With nothing to find it typically gives {shuffled:.2f}, and {matched} of the {n} "
+    "shuffles do at least as well as the real outcomes. The original model's own AUROC in these people is {own:.2f}.",
+    matched=sum(value >= auroc["refit"] for value in shuffled),
+    n=permutations,
+    own=auroc["out-of-sample"],
+    **auroc,
+)
+
+# %% [markdown] tags=["paper"]
+# ## What does noise give at the paper's sizes?
+#
+# For stroke in AFR, {cite:t}`kodji2026` report an AUROC of 0.87 in the 20.4% of people who get a single label: about 153
+# people, at the first alpha that gives ten cases. With nearly all 749 people they report about 0.70; we assume 35 cases
+# there. For scale we add the White British group (WB): its subset of about 1,810 people, for which they report 0.69,
+# and all of it, with assumed numbers of cases. We give groups of those sizes 17 predictors of pure noise, and refit.
 
 # %% tags=["paper"]
 from mccprs.book.page import SIMULATED
+from mccprs.evaluation.optimism import noise_aurocs
 
 sizes = [(153, 10), (749, 35), (1810, 100), (17_574, 900)]
 noise = pd.DataFrame(
@@ -105,18 +204,24 @@ page.say(
 )
 
 # %% [markdown]
-# ## A null beside each refit
+# ## How much of each refit is real?
 #
-# Shuffle the outcomes within a subset and refit: that is the AUROC to beat. Two other values answer the questions
-# that a reader has in mind. *Out of sample* asks how good the transferred model is. *Cross-validated* asks how good
-# a model built in this subset would be on new people like them.
+# For every subset, the package shuffles the outcomes and refits: that is the AUROC to beat. Beside it go two values that
+# no model could have memorised. *Out of sample* is the original model's AUROC in the subset. *Cross-validated* is the
+# refit's AUROC in people whom it left out. Each subset is taken at the first error level, from alpha upwards, that gives
+# it ten cases and ten controls.
 
 # %%
-checks = analysis.refit_checks(permutations)
+checks = page.results("refit_checks", permutations=permutations)
 
 # %% tags=["hide-input"]
-if checks.empty:
-    page.say("No subset has the ten cases and ten controls that a refit needs.")
+subsets = checks.query("method == 'MCCP'").dropna(
+    subset=["refit_auroc", "cross_validated"]
+)
+if subsets.empty:
+    page.say(
+        "**This book cannot say:** no subset has the ten cases and ten controls that a refit needs."
+    )
 else:
     scorings = {
         "refit": "refit_auroc",
@@ -126,9 +231,7 @@ else:
     }
     page.figure(
         plots.dots(
-            results.longer(
-                checks.query("method == 'MCCP'"), scorings, "scoring", "value"
-            ),
+            results.longer(subsets, scorings, "scoring", "value"),
             "value",
             "comparison",
             hue="scoring",
@@ -136,59 +239,57 @@ else:
             reference=0.5,
             xlabel="AUROC",
         ),
-        "MCCP's subset at the lowest evaluable alpha. Lines are 95% intervals, and for shuffled outcomes the middle "
-        "95% of shuffles.",
+        "Four scorings of the people to whom MCCP gives a single label. Bars are 95% intervals, and for shuffled "
+        "outcomes the middle 95% of shuffles. The dashed line is chance.",
         alt="Refit, shuffled, cross-validated and out-of-sample AUROC for each outcome and population.",
     )
-    subsets = checks.query("method != 'Everyone'")
     page.say(
-        "Over both methods' {n} subsets, AUROC averages {refit:.2f} after the refit and {null:.2f} with shuffled "
-        "outcomes, against {cv:.2f} cross-validated and {own:.2f} out of sample. The refit beats its null at "
-        "p < 0.05 in {clear}.",
-        n=len(subsets),
-        refit=subsets["refit_auroc"].mean(),
-        null=subsets["null"].mean(),
-        cv=subsets["cross_validated"].mean(),
-        own=subsets["auroc"].mean(),
-        clear=(subsets["p_value"] < 0.05).sum(),
+        "On average the refit gives {refit_auroc:.2f}, where shuffled outcomes give {null:.2f}. The honest values are "
+        "{auroc:.2f} out of sample and {cross_validated:.2f} cross-validated. The refit beats the shuffles at p < 0.05 "
+        "in {clear} of the subsets shown.",
+        clear=how_many(subsets["p_value"] < 0.05),
+        **subsets[list(scorings.values())].mean(),
     )
-page.table(
-    checks,
-    [
-        "outcome",
-        "comparison",
-        ("Selected by", "{method}"),
-        "sizes",
-        "refit_auroc",
-        interval("Shuffled", "null"),
-        "p_value",
-        ("Cross-validated", "{cross_validated:.2f}"),
-        "auroc",
-    ],
-    "Each refit with its null, for both methods and for the whole sample.",
-)
+    if (subsets[["cross_validated", "auroc"]] < 0.5).any(axis=None):
+        page.say(
+            "Some honest values fall under 0.5. That need not mean that a model ranks people backwards. With ten or "
+            "twenty cases, chance moves an AUROC a long way in both directions, and a model refitted to so few has "
+            "learned mostly noise."
+        )
+    page.table(
+        checks,
+        [
+            "outcome",
+            "comparison",
+            ("Selected by", "{method}"),
+            "sizes",
+            "refit_auroc",
+            interval("AUROC, shuffled", "null"),
+            ("p", "{p_value:.2g}"),
+            ("AUROC, cross-validated", "{cross_validated:.2f}"),
+            "auroc",
+        ],
+        "Each refit beside its shuffles, for both methods and for the whole sample.",
+        folded=True,
+    )
 
 # %% [markdown] tags=["paper"]
 # ## Choosing the tails raises AUROC
 #
 # There is a second, separate effect, and it holds out of sample too. Dropping the middle of a score drops the pairs
-# that it finds hardest. Here the score never changes; only who is counted does.
+# that it finds hardest. In this experiment the score never changes; only who is counted does. *Coverage* is the share
+# of people kept.
 
 # %% tags=["paper"]
-rng = np.random.default_rng(seed)
-y = rng.random(100_000) < 0.1
+is_case = rng.random(100_000) < 0.1
 rows = []
 for separation in (0, 0.4, 0.8):
-    score = rng.normal(separation * y)
+    score = rng.normal(separation * is_case)
     for coverage in (0.05, 0.1, 0.2, 0.4, 0.6, 0.8, 1):
-        kept = symmetric_tails(score, int(coverage * len(y))) != 0
-        rows.append(
-            (
-                f"Cases {separation} SD higher",
-                coverage,
-                area_under_curve(y[kept], score[kept]),
-            )
-        )
+        low, high = np.quantile(score, [coverage / 2, 1 - coverage / 2])
+        kept = (score <= low) | (score >= high)
+        area = roc_auc_score(is_case[kept], score[kept])
+        rows.append((f"Cases {separation} SD higher", coverage, area))
 
 # %% tags=["hide-input", "paper", "slide"]
 page.figure(
@@ -209,16 +310,19 @@ page.figure(
 # %% [markdown]
 # ## Do the two methods still discriminate alike?
 #
-# The paper's main finding is that they do. Their subsets hold different numbers of cases, though, so a refit can
-# flatter one more than the other. Out of sample, the subsets share people and a score, and the interval for the
-# difference allows for that.
+# The paper compares MCCP with *LR-SP*, logistic regression with stratification by predicted probability. LR-SP takes as
+# many people as MCCP does, half from each end of the same score. The paper's main finding is that the two subsets have
+# about the same AUROC. But they hold different numbers of cases, so a refit can flatter one more than the other. We take
+# the difference out of sample too, with an interval that allows for the people whom the subsets share.
 
 # %%
-gaps = analysis.method_gaps()
+gaps = page.results("method_gaps").dropna(subset="difference")
 
 # %% tags=["hide-input"]
 if gaps.empty:
-    page.say("No comparison has ten cases and ten controls in both subsets.")
+    page.say(
+        "**This book cannot say:** no comparison has ten cases and ten controls in both subsets."
+    )
 else:
     scorings = {"out-of-sample": "difference", "refit": "refit_difference"}
     page.figure(
@@ -231,78 +335,99 @@ else:
             reference=0,
             xlabel="AUROC of MCCP minus AUROC of LR-SP",
         ),
-        "The difference at the lowest evaluable alpha, with 95% intervals out of sample.",
-        alt="Differences in AUROC between the methods, scattered about zero, for each outcome and population.",
+        "The difference between the two methods. Points to the right of the dashed line favour MCCP. Bars are 95% "
+        "intervals.",
+        alt="Differences in AUROC between the methods, against zero, for each outcome and population.",
     )
-    differ = gaps["p_value"] < 0.05
-    alike = (
-        ~differ
-        & (gaps["difference_low"] > -margin)
-        & (gaps["difference_high"] < margin)
-    )
+    alike = (gaps["difference_low"] > -margin) & (gaps["difference_high"] < margin)
+    unlike = (gaps["difference_low"] > margin) | (gaps["difference_high"] < -margin)
+    if unlike.any():
+        verdict = "Not everywhere."
+    elif alike.all():
+        verdict = "Yes."
+    else:
+        verdict = "Nothing here shows a large difference, but some comparisons are too imprecise to rule one out."
     page.say(
-        "Of {n} comparisons, the methods differ at p < 0.05 in {differ}. In {alike} others the whole interval lies "
-        "within {margin:g} of zero. The remaining {open} are too imprecise to say.",
-        n=len(gaps),
-        differ=differ.sum(),
-        alike=alike.sum(),
+        "**{verdict}** Out of sample, MCCP minus LR-SP averages {mean:+.2f}. We count a difference under {margin:g} as "
+        "alike. The whole interval is within that margin in {alike} of the comparisons, and beyond it in {unlike}. "
+        "A difference can be small and still real: the interval favours MCCP in {better} of them, and LR-SP in {worse}.",
+        verdict=verdict,
+        mean=gaps["difference"].mean(),
         margin=margin,
-        open=(~differ & ~alike).sum(),
+        alike=how_many(alike),
+        unlike=how_many(unlike),
+        better=how_many(gaps["difference_low"] > 0),
+        worse=how_many(gaps["difference_high"] < 0),
     )
 
 # %% [markdown] tags=["paper"]
-# One study cannot settle it, so repeat the whole study over seeds, at the paper's alpha of 0.05.
+# ### Is that lean a property of the methods?
+#
+# The points in that figure are not independent. They share their training people, and so their calibration, and one
+# unlucky calibration tilts many points the same way. To see past that, we simulate the whole study again with other
+# seeds, at the paper's alpha of 0.05, and keep the comparisons in which the population changes.
 
 # %% tags=["paper"]
-from mccprs.evaluation.repeats import summarise
 from mccprs.experiments.sweeps import over_seeds
 
-runs = over_seeds(
-    page.simulated.study.with_parameters({"alpha": 0.05}),
-    range(seed, seed + n_seeds),
-).dropna(subset="difference")
-runs["optimism_gap"] = runs["refit_difference"] - runs["difference"]
-by_seed = runs.groupby(["test", "seed"], sort=False, as_index=False).mean(
-    numeric_only=True
-)
-overall = summarise(
-    by_seed,
-    ["test"],
-    ["difference", "refit_difference", "cases_mccp", "cases_tails"],
-)
+simulated = page.simulated.study.with_parameters({"alpha": 0.05})
+runs = over_seeds(simulated, range(seed, seed + n_seeds))
+by_seed = runs.groupby(["test", "seed"], sort=False, as_index=False)[
+    "difference"
+].mean()
 
 # %% tags=["hide-input", "paper"]
-page.table(
-    overall,
-    [
-        "test",
-        ("Cases, MCCP", "{cases_mccp:.0f}"),
-        ("Cases, LR-SP", "{cases_tails:.0f}"),
-        interval("Difference, out of sample", "difference", "+.3f"),
-        interval("Difference, refit", "refit_difference", "+.3f"),
-    ],
-    "MCCP minus LR-SP, averaged over outcomes, the models trained elsewhere and {n} seeds, with Monte Carlo intervals.",
+from mccprs.evaluation.repeats import summarise
+
+overall = summarise(by_seed, ["test"], ["difference"])
+ax = sns.stripplot(
+    by_seed,
+    x="difference",
+    y="test",
+    hue="test",
+    palette=page.palette,
+    jitter=False,
+    alpha=0.6,
+    size=6,
+)
+mean, half_width = (
+    overall["difference"],
+    overall["difference_high"] - overall["difference"],
+)
+ax.errorbar(mean, overall.index + 0.22, xerr=half_width, fmt="D", color="#222222")
+ax.axvline(0, color="#6b6b6b", ls="--", lw=0.9)
+ax.set(
+    xlabel="AUROC of MCCP minus AUROC of LR-SP, out of sample", ylabel="Tested in"
+)
+page.figure(
+    ax,
+    "The difference in {n} simulated studies. Each dot is one study, averaged over outcomes and training populations. "
+    "Diamonds are their means, with 95% Monte Carlo intervals. The dashed line is no difference.",
+    alt="For each test population, the differences of single studies and their mean, against zero.",
     n=n_seeds,
     data=SIMULATED,
 )
-widest = overall[["difference_low", "difference_high"]].abs().max().max()
+studies = by_seed.groupby("seed")["difference"].mean()
+widest = overall[["difference_low", "difference_high"]].abs().max(axis=None)
 page.say(
-    "Out of sample the mean difference is {mean:+.3f}, and {clear} of these {n} intervals exclude zero. The widest reaches "
-    "{widest:.3f} from zero, which is {side} our margin of {margin:g}. A "
-    "single study, like the one in the figure, can lean either way. The refit moves a single comparison by {moved:.3f} "
-    "on average.",
-    mean=runs["difference"].mean(),
-    clear=(overall["difference_low"] * overall["difference_high"] > 0).sum(),
-    n=len(overall),
+    "**{verdict}** A single study can lean either way: MCCP is ahead in {ahead} of the {n}. The study with this "
+    "chapter's seed gives {own:+.3f}, and the mean of all is {mean:+.3f}. No interval for a mean reaches further than "
+    "{widest:.3f} from zero, against our margin of {margin:g}.",
+    verdict="No: in the long run the two are alike."
+    if widest < margin
+    else "These studies cannot settle it.",
+    ahead=(studies > 0).sum(),
+    n=len(studies),
+    own=studies[seed],
+    mean=studies.mean(),
     widest=widest,
-    side="inside" if widest < margin else "outside",
     margin=margin,
-    moved=runs["optimism_gap"].abs().mean(),
 )
 
 # %% [markdown] tags=["paper"]
-# They cut one score, so any difference comes from the balance of the two tails. LR-SP's are always equal. MCCP's follow
-# the calibration, and under a shift its subset can come mostly from one end, where people are harder to rank.
+# That is what we should expect. Both methods cut one score, so any difference comes from the balance of the two tails.
+# LR-SP's are always equal. MCCP's follow the calibration, and under a shift its subset can come mostly from one end,
+# where people are harder to rank.
 
 # %% [markdown]
 # ## Recap

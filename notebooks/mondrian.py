@@ -9,8 +9,9 @@
 # %% [markdown]
 # # Mondrian and cross-conformal
 #
-# Two ideas turn [the counting rule](by_hand.ipynb) into the paper's method, MCCP. *Mondrian* means that each
-# class is calibrated on its own. *Cross-conformal* means that everyone helps both to fit and to calibrate.
+# Two ideas turn [the counting rule](by_hand.ipynb) into the paper's method, Mondrian cross-conformal prediction
+# (MCCP). *Mondrian* means that each class is calibrated on its own. *Cross-conformal* means that everyone helps both to
+# fit and to calibrate. Other terms are in the [glossary](../book/glossary.md).
 
 # %% [markdown]
 # :::{admonition} In this chapter
@@ -26,8 +27,10 @@ folds = 5
 seed = 0
 
 # %% tags=["hide-input"]
+import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
+import seaborn as sns
 from scipy.special import expit
 from sklearn.linear_model import LogisticRegression
 
@@ -35,8 +38,9 @@ from mccprs import MCCPClassifier
 from mccprs.book.page import SIMULATED, Page
 from mccprs.conformal.planning import cases_needed
 from mccprs.conformal.pvalues import split_p_values
+from mccprs.conformal.sets import call_table, prediction_sets
 from mccprs.evaluation.validity import validity_table
-from mccprs.figures import explorers, results
+from mccprs.figures import results
 
 page = Page(alpha=alpha, folds=folds, seed=seed, data=SIMULATED)
 
@@ -150,19 +154,71 @@ page.table(
 # ## Try it: move alpha
 #
 # Tolerating more error buys more single labels, from both ends inwards. Once the two cut-offs cross, people between
-# them lose both labels.
+# them lose both labels. A small random sample would stray from alpha by luck, so we draw people at evenly spaced ranks
+# of each class's scores. They stand for all the new people in miniature.
 
 # %% tags=["hide-input", "slide"]
-shown = np.r_[np.flatnonzero(y_new == 0)[:160], np.flatnonzero(y_new)[:80]]
-people = model.mean_score(X_new[shown]), y_new[shown], p["MCCP, pooled"][shown]
+scores = model.mean_score(X_new)
+
+
+def evenly_spaced(label, n):
+    members = np.flatnonzero(y_new == label)
+    ranks = (np.arange(n) + 0.5) / n * len(members)
+    return members[scores[members].argsort()][ranks.astype(int)]
+
+
+shown = np.r_[evenly_spaced(0, 200), evenly_spaced(1, 100)]
+truth, shown_p = y_new[shown], p["MCCP, pooled"][shown]
+# The golden ratio spreads people evenly, and in the same way in every frame.
+height = truth + 0.7 * (np.arange(len(shown)) * 0.618 % 1 - 0.5)
+order = ["control", "uncertain", "case", "unpredictable"]
+
+
+def four_calls(level):
+    calls = call_table(shown_p, level)["call"]
+    wrong = ~prediction_sets(shown_p, level)[np.arange(len(shown)), truth]
+    figure, ax = plt.subplots(figsize=(8, 3.2))
+    sns.scatterplot(
+        x=scores[shown],
+        y=height,
+        hue=calls,
+        hue_order=order,
+        palette=page.palette,
+        s=36,
+        ax=ax,
+    )
+    ax.scatter(
+        scores[shown][wrong],
+        height[wrong],
+        s=80,
+        facecolors="none",
+        edgecolors="#222222",
+        label="true label left out",
+    )
+    ax.set(
+        xlabel="Score (higher is more like a case)",
+        yticks=[0, 1],
+        yticklabels=["Controls", "Cases"],
+        ylim=(-0.5, 1.5),
+    )
+    ax.legend(
+        loc="lower center", bbox_to_anchor=(0.5, 1), ncols=5, handletextpad=0.1
+    )
+    counts = ", ".join(f"{(calls == call).sum()} {call}" for call in order)
+    return figure, (
+        f"{counts}. The true label is left out for {wrong[truth == 1].mean():.1%} of these cases and "
+        f"{wrong[truth == 0].mean():.1%} of these controls."
+    )
+
+
 levels = sorted(
     {0.01, 0.02, 0.05, 0.1, 0.15, 0.2, 0.25, 0.3, 0.35, 0.4, 0.5, alpha}
 )
 page.explorer(
-    lambda level: explorers.four_calls(*people, level),
+    four_calls,
     {"Alpha": {level: f"{level:g}" for level in levels}},
     start=[alpha],
-    caption="160 new controls and 80 new cases, by true class and call.",
+    caption="200 new controls and 100 new cases at evenly spaced ranks, by true class and call.",
     alt="People along their score, coloured by call, with a ring round each whose true label is left out.",
 )
 
@@ -206,6 +262,6 @@ page.explorer(
 small = MCCPClassifier(cv=folds, combine="mean", random_state=seed).fit(
     X[:1000], y[:1000]
 )
-# Nobody can be called control at an alpha below this value.
 smallest_p = float(small.predict_p(X_new)[:, 1].min())
+page.say("Nobody can be called `control` at an alpha below this value.")
 smallest_p

@@ -9,9 +9,10 @@
 # %% [markdown]
 # # Holding the error level in every population
 #
-# Calibrated in one population and used in another, MCCP can err more than alpha. {cite:t}`kodji2026` leave this
-# open. With a few dozen local cases there is a repair that carries a guarantee. Without them there are only
-# partial ones.
+# Calibrated in one population and used in another, Mondrian cross-conformal prediction (MCCP) can leave out the true
+# label more often than the error level *alpha* allows. {cite:t}`kodji2026` leave this open. With a few dozen local cases
+# there is a repair that carries a guarantee. Without them there are only partial ones. Each has a price in *coverage*,
+# the share of people who get a single label.
 
 # %% [markdown]
 # :::{admonition} In this chapter
@@ -45,7 +46,7 @@ from mccprs.book.page import EXACT, Page
 from mccprs.book.parameters import like
 from mccprs.conformal.planning import cases_needed, plan
 from mccprs.evaluation.repeats import MEASURES, exceeds, summarise
-from mccprs.figures import findings, plots, results
+from mccprs.figures import plots, results
 from mccprs.figures.tables import interval
 
 page = Page(
@@ -61,7 +62,59 @@ page = Page(
 )
 alpha = page.study.alpha
 kinds = like([""], kinds)  # plain papermill gives a list as text
-analysis = page.analysis
+FOUR = ["published", "recentred", "weighted", "local"]
+
+
+def show_errors(table, y, caption, data=None):
+    """A figure for each outcome, of which the last is open."""
+    for outcome, rows in table.groupby("outcome", sort=False):
+        page.figure(
+            results.error_and_coverage(rows, y, alpha),
+            "{outcome}: " + caption + " The dashed line is alpha.",
+            alt="{outcome}: error among cases, error among controls and coverage, for each method and population.",
+            data=data,
+            folded=outcome != table["outcome"].iloc[-1],
+            outcome=outcome,
+        )
+
+
+def show_halves(halves, data=None):
+    shown = halves[halves["method"].isin(FOUR)]
+    show_errors(
+        results.with_spread(shown[shown["outcome"] == shown["outcome"].iloc[-1]]),
+        "comparison",
+        "the mean over random halves, and the middle 95% of single halves.",
+        data,
+    )
+    page.report_gaps(shown)
+    local = halves.query("method == 'local'").dropna(subset=MEASURES)
+    if len(local):
+        page.say(
+            "Over {splits} splits and all outcomes, the highest mean error of `local` in either class is {top:.1%}. "
+            "That estimate has Monte Carlo error, and among unrelated people its true value is at most alpha. A single "
+            "calibration varies more: where it varies most, one in forty misses {tail:.0%} of cases or more. On "
+            "average {new:.0%} of people get a single label, against {old:.0%} for `published`.",
+            splits=splits,
+            top=local[MEASURES[:2]].max().max(),
+            tail=local["error_cases_spread_high"].max(),
+            old=halves.query("method == 'published'")["coverage"].mean(),
+            new=local["coverage"].mean(),
+        )
+    page.table(
+        shown,
+        [
+            "outcome",
+            "comparison",
+            "method",
+            "error_cases",
+            "error_controls",
+            "coverage",
+        ],
+        "Means over random halves, for every outcome. The Monte Carlo intervals cover the choice of halves, not of people.",
+        data=data,
+        folded=True,
+    )
+
 
 # %% [markdown]
 # ## Four ways to calibrate
@@ -75,15 +128,54 @@ analysis = page.analysis
 # | `weighted` | Local predictors | Weights calibration people by their resemblance to locals {cite:p}`tibshirani2019` | About alpha, if only the predictors shift and the weights are right |
 # | `local` | Local outcomes | Ranks among local people of the same class | At most alpha, if new people are exchangeable with them |
 
+# %% [markdown] tags=["paper"]
+# Each takes a line or two. Here a model from the simulated ADVANCE trial meets the South Asian group, SA. Its first 800
+# people are the local sample, and the rest are new. A *prediction set* is a pair of booleans: whether "control" stays,
+# and whether "case" does. (The [glossary](../book/glossary.md) has the other terms.)
+
 # %% tags=["paper"]
-outcome = page.simulated.study.outcomes[0]
+from mccprs.conformal.weighted import density_ratio, weighted_p_values
+
+known = page.simulated.study.outcomes
+outcome = "mi" if "mi" in known else known[0]
 model = page.simulated.model("ADVANCE", outcome)
+training = page.simulated.cohort.labelled("ADVANCE", outcome)
 sample = page.simulated.cohort.labelled("SA", outcome)
 X, y = sample.X.to_numpy(), sample.y
 
-recentred = model.recentred(X[:800])  # no outcomes
 local = model.recalibrated(X[:800], y[:800])
-calls = local.predict_table(X[800:], alpha=alpha)
+weights = density_ratio(training.X, X[800:])
+four_sets = {
+    "published": model.predict_set(X[800:], alpha),
+    "recentred": model.recentred(X[:800]).predict_set(X[800:], alpha),
+    "weighted": weighted_p_values(model, X[800:], *weights).p > alpha,
+    "local": local.predict_set(X[800:], alpha),
+}
+
+# %% tags=["hide-input", "paper"]
+from mccprs.book.page import SIMULATED
+from mccprs.evaluation.validity import validity_table
+
+
+def show_sets(named_sets, caption):
+    page.table(
+        pd.concat(
+            validity_table(sets.astype(float), y[800:], alpha).assign(method=name)
+            for name, sets in named_sets.items()
+        ),
+        ["method", "sizes", "error_cases", "error_controls", "coverage"],
+        caption
+        + " {outcome} in SA, with {n} cases in the local sample, and exact 95% intervals.",
+        outcome=outcome,
+        n=y[:800].sum(),
+        data=SIMULATED,
+    )
+
+
+show_sets(four_sets, "The four ways, on the same new people.")
+
+# %% [markdown] tags=["paper"]
+# One small sample has wide intervals, and one local calibration can be lucky or unlucky. The rest of the chapter gathers more evidence.
 
 # %% [markdown]
 # ## In this study
@@ -93,16 +185,16 @@ calls = local.predict_table(X[800:], alpha=alpha)
 # of this size. The other lines are exact binomial intervals. In a training population, `local` is `published`.
 
 # %%
-validity = analysis.validity().query("alpha == @alpha")
+validity = page.results("validity").query("alpha == @alpha and method in @FOUR")
 
 # %% tags=["hide-input"]
 page.report_skipped()
-findings.methods_by_class(
-    page,
+show_errors(
     validity,
     "comparison",
     "error in each class, and the share with a single label.",
 )
+page.report_gaps(validity)
 page.table(
     validity,
     [
@@ -113,12 +205,12 @@ page.table(
         "error_cases",
         "error_controls",
         "coverage",
-        ("Interval", "{interval}"),
     ],
     "The four methods in every comparison.",
+    folded=True,
 )
 page.table(
-    analysis.overlap(),
+    page.results("overlap"),
     [
         "outcome",
         "comparison",
@@ -129,6 +221,7 @@ page.table(
     ],
     'What weighting leaves. Someone unlike the training cases outweighs them all, and keeps the label "case" '
     "whatever their score.",
+    folded=True,
 )
 
 # %% [markdown]
@@ -136,10 +229,15 @@ page.table(
 # on one half, measure on the other, and repeat. Random halves are exchangeable, so the mean must hold; read the spread.
 
 # %%
-halves = analysis.repeated_splits(splits)
+halves = page.results("repeated_splits", repeats=splits)
 
 # %% tags=["hide-input"]
-findings.split_results(page, halves, splits)
+if halves.empty:
+    page.say(
+        "*This needs a test population that was not trained on, with enough people.*"
+    )
+else:
+    show_halves(halves)
 
 # %% [markdown]
 # ## How many local cases?
@@ -182,6 +280,30 @@ page.say(
     strict=cases_needed(alpha, 0.1),
     **plan(100, alpha).iloc[0],
 )
+page.table(
+    pd.DataFrame(
+        {
+            "alpha": level,
+            "least": cases_needed(level),
+            "strict": cases_needed(level, 0.1),
+        }
+        for level in sorted({0.01, 0.02, 0.05, 0.1, 0.2, alpha})
+    ),
+    [
+        "alpha",
+        ("Needed, on average", "{least:n}"),
+        ("Needed, in 9 calibrations of 10", "{strict:n}"),
+    ],
+    "Local cases needed for each alpha. With fewer, nobody can be called control.",
+    data=EXACT,
+)
+
+# %% [markdown]
+# | You have | Do this |
+# |---|---|
+# | At least the cases in that table | Calibrate locally, with `recalibrated`. |
+# | Fewer, such as 10 | Calibrate locally all the same. The `case` calls rest on the controls, so they hold. For `control` calls, accept an alpha for cases of at least 1/(n + 1), which is 0.091 for 10 cases. |
+# | Predictors but no outcomes | No method can promise alpha. Try weighting if the populations overlap, report the calls as unchecked, and collect outcomes. |
 
 # %% [markdown] tags=["paper"]
 # The classes need not share a level. Missing a case usually costs more than a false alarm, and a looser level for
@@ -195,20 +317,7 @@ options = {
 }
 
 # %% tags=["hide-input", "paper"]
-from mccprs.book.page import SIMULATED
-from mccprs.evaluation.validity import validity_table
-
-page.table(
-    pd.concat(
-        validity_table(sets * 1.0, y[800:], alpha).assign(method=name)
-        for name, sets in options.items()
-    ),
-    ["method", "sizes", "error_cases", "error_controls", "coverage"],
-    "{outcome} in SA, calibrated on 800 people ({n} cases) and tested on the rest, with exact 95% intervals.",
-    outcome=outcome,
-    n=y[:800].sum(),
-    data=SIMULATED,
-)
+show_sets(options, "Three promises from one local calibration.")
 
 # %% [markdown] tags=["paper"]
 # ## Four kinds of shift
@@ -228,7 +337,7 @@ page.table(
 # %% tags=["paper"]
 from mccprs.experiments.scenarios import run_scenarios
 
-settings = analysis.study.parameters.model_copy(update={"combine": "pooled"})
+settings = page.study.parameters.model_copy(update={"combine": "pooled"})
 runs = run_scenarios(settings, kinds, [strength], repeats=repeats)
 summary = summarise(runs, ["scenario", "method", "local_cases"])
 
@@ -318,6 +427,19 @@ if "effects" in kinds:
 # - **Interpolated** puts the cut-off between two calibration scores. It is valid on average if the class's density
 #   falls away through that tail. Use `recalibrated(..., interpolate=True)`.
 # - **PC-adjusted** and **half to refit** try for a better score; the second spends half the cases on it.
+#
+# To trim, let `plan` say how many of a class to keep, and pass only those people to `recalibrated`.
+
+
+# %% tags=["paper"]
+def trim(members):
+    plans = plan(np.arange(len(members), 0, -1), alpha)
+    return members[: plans["n_cases"][plans["error"].round(12).idxmax()]]
+
+
+kept = np.concatenate([trim(np.flatnonzero(y[:800] == label)) for label in (0, 1)])
+trimmed = model.recalibrated(X[kept], y[kept])
+interpolated = model.recalibrated(X[:800], y[:800], interpolate=True)
 
 # %% tags=["hide-input", "paper"]
 labelled = runs.query("local_cases > 0")
@@ -406,13 +528,37 @@ page.say(
 # moves only the spread and the price of the local one.
 
 # %% tags=["hide-input", "paper", "slide"]
-from mccprs.figures import explorers
-
 strengths, sizes = (0, 0.5, 1, 1.5), (10, 20, 40, 100, 200)
 grid = run_scenarios(settings, ["all"], strengths, sizes, max(2, repeats // 2))
 grid = summarise(grid, ["strength", "method", "local_cases"])
+grid = grid[grid["method"].isin(FOUR)]
+
+
+def under_shift(shift, n):
+    rows = grid[(grid["strength"] == shift) & grid["local_cases"].isin([0, n])]
+    figure = results.error_and_coverage(results.with_spread(rows), "method", alpha)
+    figure.legends.clear()
+    for ax, name in zip(figure.axes, MEASURES, strict=True):
+        ax.set_xlim(np.array([-0.02, 1.05]) * grid[f"{name}_spread_high"].max())
+    before, after = (
+        rows.set_index("method").loc[name] for name in ("published", "local")
+    )
+    if n < cases_needed(alpha):
+        repair = f"With only {n} local cases nobody can be called control, so no case is missed and none is ruled out."
+    else:
+        repair = (
+            f"With {n} local cases the long-run mean is {plan(n, alpha)['error'][0]:.1%}; these repeats "
+            f"estimate it at {after['error_cases']:.1%} (Monte Carlo interval {max(after['error_cases_low'], 0):.1%} to "
+            f"{after['error_cases_high']:.1%})."
+        )
+    return figure, (
+        f"The published method misses {before['error_cases']:.1%} of cases. {repair} "
+        f"Under local calibration, {after['coverage']:.0%} of people get a single label."
+    )
+
+
 page.explorer(
-    lambda shift, n: explorers.under_shift(grid, alpha, shift, n),
+    under_shift,
     {
         "Strength of shift": {s: f"{s:g}" for s in strengths},
         "Local cases": {n: str(n) for n in sizes},
@@ -434,7 +580,7 @@ from mccprs.book.page import NHANES
 nhanes = page.nhanes()
 if nhanes:
     real = nhanes.repeated_splits(splits)
-    findings.split_results(page, real, splits, data=NHANES)
+    show_halves(real, NHANES)
     errors = real.assign(error=real[MEASURES[:2]].max(axis="columns")).pivot_table(
         "error", ["test", "outcome"], "method"
     )
@@ -442,7 +588,7 @@ if nhanes:
         errors["recentred"] > alpha
     )
     page.say(
-        "Recentring lowers the worse class's error in {better} of {n} cells, and in {worse} it raises that error to "
+        "Recentring lowers the worse class's error in {better} of {n} pairs of a group and an outcome, and in {worse} it raises that error to "
         "above alpha. These groups differ from the White group in prevalence as well as in age, and recentring cannot "
         "tell the two apart.",
         better=(errors["recentred"] < errors["published"]).sum(),
@@ -452,7 +598,7 @@ if nhanes:
     means = real.groupby("method")["coverage"].mean()
     page.say(
         "With three predictors the groups overlap well, which suits weighting. The highest error in "
-        "any cell goes from {before:.1%} to {after:.1%}, and mean coverage from {old:.1%} to {new:.1%}.",
+        "any of them goes from {before:.1%} to {after:.1%}, and mean coverage from {old:.1%} to {new:.1%}.",
         before=errors["published"].max(),
         after=errors["weighted"].max(),
         old=means["published"],
@@ -467,24 +613,28 @@ if nhanes:
 from mccprs.conformal.pvalues import split_p_values
 
 later = []
-for cell in nhanes.cells if nhanes else []:
-    early = nhanes.cohort.described["year"][cell.sample.X.index].to_numpy() < 2013
-    p = split_p_values(cell.score[early], cell.y[early], cell.score[~early])
-    for method, values in {
-        "published": cell.p["published"][~early],
-        "local": p,
-    }.items():
-        later.append(
-            validity_table(values, cell.y[~early], alpha).assign(
-                **cell.key, method=method
-            )
+groups = (
+    nhanes.predictions.groupby(["test", "outcome"], observed=True) if nhanes else []
+)
+for (group, name), rows in groups:
+    people = rows.query("method == 'published'")
+    year = nhanes.cohort.described["year"][people["row"]].to_numpy()
+    past, future = people[year < 2013], people[year >= 2013]
+    p_values = {
+        "published": future[["p_control", "p_case"]].to_numpy(),
+        "local": split_p_values(past["score"], past["y"], future["score"]),
+    }
+    later += [
+        validity_table(p, future["y"], alpha).assign(
+            test=group, outcome=name, method=method
         )
+        for method, p in p_values.items()
+    ]
 
 # %% tags=["hide-input", "paper"]
 if nhanes:
     over_time = pd.concat(later, ignore_index=True)
-    findings.methods_by_class(
-        page,
+    show_errors(
         over_time,
         "test",
         "error in the later surveys, with exact 95% intervals.",
@@ -493,7 +643,7 @@ if nhanes:
     forward = over_time.query("method == 'local'")
     page.say(
         "Across time, local calibration's error averages {cases:.1%} among cases and {controls:.1%} among controls. Its "
-        "whole interval is above alpha in {over} of {n} class-by-cell results. That is observed, not promised, and one "
+        "whole interval is above alpha in {over} of {n} results, one for each class, group and outcome. That is observed, not promised, and one "
         "calibration set can be unlucky without any drift.",
         cases=forward["error_cases"].mean(),
         controls=forward["error_controls"].mean(),
@@ -542,6 +692,8 @@ if nhanes:
 # %% hint="Use page.simulated.cohort.labelled(\"AFR\", outcome), then recalibrated and predict_set. A single label is a row that sums to 1." tags=["solution", "hide-cell"]
 afr = page.simulated.cohort.labelled("AFR", outcome)
 sets = model.recalibrated(afr.X.to_numpy(), afr.y).predict_set(X, 0.1)
-# None does: a calibration is local only to the population that it came from.
 afr_coverage = float(np.mean(sets.sum(axis=1) == 1))
+page.say(
+    "No promise covers them: a calibration is local only to the population that it came from."
+)
 afr_coverage

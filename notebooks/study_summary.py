@@ -10,9 +10,10 @@
 # # The study
 
 # %% [markdown]
-# These pages apply Mondrian cross-conformal prediction (MCCP) as in {cite:t}`kodji2026`. Each person keeps the labels
-# `case` and `control` unless one is too strange for them at the error level *alpha*. Someone with both is
-# `uncertain`. *Coverage* is the share of people left with a single label.
+# These pages apply Mondrian cross-conformal prediction (MCCP) as in {cite:t}`kodji2026`. A *case* is someone with the
+# outcome, and a *control* someone without it. Each person keeps both labels unless their score is too unusual for one
+# of them. Someone who keeps both is `uncertain`, and *coverage* is the share of people left with a single label. An
+# *error* is a person who loses their true label. The method aims to keep errors under a share *alpha* of each class.
 
 # %% tags=["parameters", "hide-input"]
 study = "simulated"  # or "nhanes", or the path of a study file
@@ -28,7 +29,7 @@ combine = None
 
 # %% tags=["hide-input"]
 from mccprs.book.page import Page
-from mccprs.figures import findings
+from mccprs.figures import results
 
 page = Page(
     study,
@@ -42,45 +43,71 @@ page = Page(
     combine=combine,
 )
 alpha = page.study.alpha
-analysis = page.analysis
-design = analysis.study
+validity = page.results("validity").query("alpha == @alpha")
 
 # %% tags=["remove-input"]
 page.say(
-    "{name} predicts {outcomes} from {n} {predictors}. Models are trained on {train} and tested in {test}, at "
-    "alpha = {alpha:g}.",
-    name=design.name,
-    outcomes=design.outcomes,
-    n=len(design.predictors),
-    predictors="predictor" + "s" * (len(design.predictors) > 1),
-    train=design.train,
-    test=design.test,
+    "{name} predicts {outcomes} from {n} "
+    + ("predictor" if len(page.design.predictors) == 1 else "predictors")
+    + ". Models are trained on {train} and tested in {test}, at alpha = {alpha:g}.",
+    name=page.design.name,
+    outcomes=validity["outcome"].unique(),
+    n=len(page.design.predictors),
+    train=validity["train"].unique(),
+    test=validity["test"].unique(),
     alpha=alpha,
 )
-if design.min_count > 1:
-    page.say(
-        "Counts from 1 to {most} are masked, with the rates and totals that would reveal them. A masked value is "
-        "missing from figures and downloads too.",
-        most=design.min_count - 1,
-    )
 page.report_skipped()
+if page.design.min_count > 1:
+    page.say(
+        "So that this book can be shared, a count of people under {n}, other than zero, is withheld with whatever "
+        "rests on it, and every other count is rounded to the nearest 5. Rates come from those rounded counts and "
+        "other statistics keep two digits, in figures and downloads too, so totals may not add up.",
+        n=page.design.min_count,
+    )
 
 # %% [markdown]
 # ## Is the error level held?
 #
-# `published` calibrates in the training population, and `local` in each test population. Read the error among cases
-# first: the overall figure can hide it.
+# A score is unusual only by comparison with other people, who are called the *calibration set*. The method `published`
+# takes them from the training population, as the paper does. The method `local` takes them from the population being
+# tested, which keeps its error near alpha by construction. Read the error among cases first: they are usually few, so
+# an overall figure can hide it.
 
 # %% tags=["hide-input"]
-validity = analysis.validity().query(
-    "alpha == @alpha and method in ['published', 'local']"
-)
-findings.methods_by_class(
-    page,
-    validity,
-    "comparison",
-    "error in each class, and the share with a single label.",
-)
+shown = validity.query("method in ['published', 'local']")
+errors = results.longer(
+    shown.query("method == 'published'"),
+    {"cases": "error_cases", "controls": "error_controls"},
+    "among",
+    "error",
+).dropna(subset="error")
+too_high = errors.query("error_low > @alpha")
+if errors.empty:
+    page.say(
+        "**This book cannot say:** every error rests on too few people to show."
+    )
+elif too_high.empty:
+    page.say(
+        "**As far as these data can tell.** For `published`, no error shown has its whole interval above alpha."
+    )
+else:
+    page.say(
+        "**Not everywhere.** For `published`, the whole interval lies above alpha in {places}. The highest such error "
+        "is {error:.0%}, among {among}, for {outcome} in {test} when trained on {train}.",
+        places=too_high["test"].unique(),
+        **too_high.loc[too_high["error"].idxmax()],
+    )
+for number, (outcome, rows) in enumerate(shown.groupby("outcome", sort=False)):
+    page.figure(
+        results.error_and_coverage(rows, "comparison", alpha),
+        "{outcome}: error in each class, and the share with a single label. The dashed line is alpha. Bars are 95% "
+        "intervals; for a local error, the range to expect on new people.",
+        alt="{outcome}: error among cases, error among controls and coverage, for each method and population.",
+        folded=number > 0,
+        outcome=outcome,
+    )
+page.report_gaps(shown)
 
 # %% [markdown]
 # ```{tableofcontents}

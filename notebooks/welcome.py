@@ -11,8 +11,8 @@
 #
 # Conformal prediction lets a risk model answer "I cannot tell", and aims at an error level that you choose.
 # {cite:t}`kodji2026` saw it miss that level across ancestries. We find that **the overall error can hide many missed
-# cases, and that a few dozen local cases restore the level on average**. With these weak models most people are
-# uncertain either way, and the repair adds some more.
+# cases, and that calibrating on local people restores the level on average**. With these weak models most people are
+# uncertain either way, and local calibration adds some more.
 
 # %% tags=["parameters", "remove-input", "public-data"]
 # None keeps the study's own value.
@@ -28,7 +28,7 @@ combine = None
 # %% tags=["remove-input"]
 from mccprs.book.page import Page
 from mccprs.cohorts.datasets.downloads import DataUnavailable
-from mccprs.figures import results
+from mccprs.figures import results, style
 
 page = Page(
     alpha=alpha,
@@ -49,22 +49,33 @@ outcome, train = analysis.study.outcomes[-1], analysis.study.train[0]
 halves = analysis.repeated_splits().query(
     "outcome == @outcome and train == @train and method in ['published', 'local']"
 )
+style.register(
+    {
+        "published": f"Calibrated in the {train} group",
+        "local": "Calibrated locally",
+    },
+    [],
+)
 figure = results.error_and_coverage(results.with_spread(halves), "test", alpha)
 figure.set_figheight(2.5)
+caption = "{outcome}, from a model trained on the {train} group. "
+if analysis.study.source == "nhanes" and outcome.startswith("low_egfr"):
+    caption += "It is poor kidney function, the hardest of our outcomes to transfer; the predictors are age, sex and duration of diabetes. "
 page.figure(
     figure,
-    "{outcome}, from a model trained on the {train} group. {caveat} Asked for {alpha:.0%} "
-    "(dashed), the published method misses up to {before:.0%} of cases, and local calibration up to {after:.1%}, on average. Lines "
-    "hold 95% of random splits. Coverage is the share who get a single label.",
-    caveat="It is poor kidney function, the hardest of our outcomes to transfer; the predictors are age, sex and duration."
-    * (analysis.study.source == "nhanes"),
-    alt="Error in each class and coverage in each test population, as published and after local calibration.",
+    caption
+    + "Asked for {alpha:.0%} (dashed), the paper's method misses up to {before:.0%} of cases. Calibrated on half of "
+    "each group, about {fewest:n} to {most:n} cases, it misses up to {after:.1%} on average. Lines hold 95% of random "
+    "splits. Coverage is the share who get a single label.",
+    alt="Error in each class and coverage in each test population, before and after local calibration.",
     data=analysis.study.data_label,
     outcome=outcome,
     train=train,
     alpha=alpha,
     before=halves.query("method == 'published'")["error_cases"].max(),
     after=halves.query("method == 'local'")["error_cases"].max(),
+    fewest=halves["n_cases"].min() / 2,
+    most=halves["n_cases"].max() / 2,
 )
 
 # %% [markdown]
@@ -72,5 +83,5 @@ page.figure(
 # SA and AFR) and all other outcomes. Every figure says which.
 #
 # - **Clinician:** see [the four calls](by_hand.ipynb), then [what a call is worth](decisions.ipynb).
-# - **Analyst:** see [the repair](shift.ipynb), then run it on [your own cohort](own_cohort.ipynb).
+# - **Analyst:** see [how to hold the error level](shift.ipynb), then run it on [your own cohort](own_cohort.ipynb).
 # - **Student:** start [with paper and pencil](by_hand.ipynb) and read on. Teachers have a [course guide](../book/course.md).

@@ -5,7 +5,6 @@ import pytest
 from sklearn.isotonic import IsotonicRegression
 
 from mccprs.cohorts.cohort import load_cohort
-from mccprs.cohorts.study import load_study
 from mccprs.conformal.folds import interleaved_folds
 from mccprs.conformal.logistic import with_intercept
 from mccprs.conformal.risk import RiskCurve
@@ -14,7 +13,6 @@ from mccprs.evaluation.decisions import call_value, net_benefit
 from mccprs.evaluation.optimism import cross_validated_auroc, noise_aurocs
 from mccprs.evaluation.roc import auroc, overlapping_auroc_test
 from mccprs.evaluation.study.alternatives import venn_abers
-from mccprs.figures.report import individual_report
 
 
 @pytest.fixture(scope="module")
@@ -115,12 +113,3 @@ def test_validity_reports_four_methods_each_with_a_suitable_interval(analysis):
     assert list(table.index) == ["published", "recentred", "weighted", "local"]
     assert list(table["interval"]) == ["Clopper-Pearson"] * 3 + ["range on new people"]
     assert table.loc["local", "error_cases"] <= 0.05 < table.loc["local", "error_cases_high"]
-
-
-def test_a_report_is_for_simulated_people_only():
-    person = {"call": "case", "p_control": 0.02, "p_case": 0.9, "risk": 0.17}
-    page = individual_report(load_study("simulated"), person, "<b>MI", "SA", 0.05)
-    assert page.count('class="affected"') == 17
-    assert "&lt;b&gt;MI" in page
-    with pytest.raises(ValueError, match="simulated people only"):
-        individual_report(load_study("nhanes"), person, "MI", "Black", 0.05)

@@ -1,14 +1,11 @@
 """The book's recurring figures and table layouts, from the tables of an `Analysis`."""
 
 import pandas as pd
-import seaborn as sns
 from matplotlib.figure import Figure
 
-from mccprs.arrays import Floats, Integers
 from mccprs.evaluation.repeats import MEASURES
 from mccprs.evaluation.study.plan import KEYS
 from mccprs.figures import plots
-from mccprs.figures.style import COLOURS
 
 METRIC_NAMES = {"auroc": "AUROC", "ppv": "PPV", "npv": "NPV", "recall": "Recall"}
 ERRORS = {"Cases": "error_cases", "Controls": "error_controls", "Everyone": "miscoverage"}
@@ -121,25 +118,3 @@ def histogram_panels(histograms: pd.DataFrame, panel: plots.Columns = "variable"
         xlabel="Value",
         ylabel="Share of the group",
     )
-
-
-def score_line(scores: Floats, y: Integers, new: dict[str, float]) -> Figure:
-    """Calibration scores of each class on a line, with named new scores marked across both."""
-    figure = Figure(figsize=(plots.WIDTH, 2.4), layout="constrained")
-    ax = figure.subplots()
-    classes = pd.Series(y).map({0: "Controls", 1: "Cases"})
-    sns.stripplot(
-        x=scores,
-        y=classes,
-        hue=classes,
-        palette=COLOURS,
-        jitter=False,
-        size=10,
-        legend=False,
-        ax=ax,
-    )
-    for name, score in new.items():
-        ax.axvline(score, color="#222222", lw=1, ls="--")
-        ax.text(score, 1.02, name, transform=ax.get_xaxis_transform(), ha="center", weight="bold")
-    ax.set(xlabel="Score (higher is more like a case)", ylabel="")
-    return figure
