@@ -28,6 +28,7 @@ parts:
       - file: notebooks/comparing
       - file: notebooks/validation
       - file: notebooks/screening
+      - file: notebooks/screening_thresholds
   - caption: Use and teach
     chapters:
       - file: notebooks/own_cohort

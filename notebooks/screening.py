@@ -9,49 +9,47 @@
 # %% [markdown]
 # # Two-stage screening
 #
-# Who should have a blood test for diabetes? {cite:t}`khattab2026` answer in two stages. The first flags people
-# from their records and 73 polygenic scores. The second adds HbA1c and fasting glucose, for those flagged alone.
-# They built the models in All of Us and tested them in UK Biobank. We build the same framework on simulated
-# cohorts, try its first stage on real people, and then ask what its threshold promises.
+# Who should have a blood test for diabetes? {cite:t}`khattab2026` answer in two stages. The first flags people from their
+# health records and 73 polygenic scores. The second, for those flagged alone, adds two measures of blood sugar: HbA1c and
+# fasting glucose. They built the models in All of Us and tested them in UK Biobank. We build the same screen on simulated
+# cohorts, and ask which of its parts do the work. The [next chapter](screening_thresholds.ipynb) asks what it costs and
+# what it can promise, and the [glossary](../book/glossary.md) has the book's terms.
 
 # %% [markdown]
 # :::{admonition} In this chapter
 # :class: goals
 # - Tune, threshold and test a two-stage screen, each on different people.
 # - Ask whether the scores, or the trees, earn their place.
-# - Fix the share of cases missed, and count the price in blood tests.
+# - See what a model leans on, and how far to trust that ranking.
 # :::
 
-# %% tags=["parameters", "hide-input", "public-data", "slow"]
-alpha = 0.05
+# %% tags=["parameters", "hide-input", "slow"]
 folds = 5
 seed = 0
-n_bootstrap = 1000
 cohort_fraction = 0.3  # 1.0 gives the published sizes
 tuning_trials = 8
 forest_trees = 100  # the source grows 500
-calibration_draws = 200
 
-# %% tags=["hide-input"]
+# %% tags=["hide-input", "definitions"]
+from inspect import getsource
+
+import numpy as np
 import pandas as pd
+import seaborn as sns
+import shap
+from sklearn.base import clone
+from sklearn.ensemble import RandomForestClassifier
+from sklearn.inspection import permutation_importance
+from sklearn.metrics import average_precision_score, roc_auc_score, roc_curve
 
-from mccprs.book.page import NHANES, SIMULATED, Page
-from mccprs.conformal.planning import cases_needed
-from mccprs.evaluation.nri import nri
+from mccprs._runtime.cache import remember
+from mccprs.book.page import SIMULATED, Page
+from mccprs.conformal.elastic_net import ElasticNetLogistic
+from mccprs.evaluation.roc import auroc, paired_auroc_test
 from mccprs.figures import plots
 from mccprs.figures.tables import interval
-from mccprs.practice.screening import comparison
-from mccprs.practice.screening.ada import HIGH_RISK, ada_points
-from mccprs.practice.screening.baselines import fit_forest, fit_linear
-from mccprs.practice.screening.boosting import fit_boosted
-from mccprs.practice.screening.calibration import OWN, SHARED, repeated_calibration
-from mccprs.practice.screening.costs import savings
-from mccprs.practice.screening.flags import (
-    conformal_flags,
-    matched_flags,
-    youden_cut,
-)
-from mccprs.practice.screening.importance import agreement, importances
+from mccprs.practice.screening.ada import ada_points
+from mccprs.practice.screening.boosting import Model, fit_boosted
 from mccprs.practice.screening.imputation import impute
 from mccprs.practice.screening.manifest import (
     ASSUMED,
@@ -60,12 +58,11 @@ from mccprs.practice.screening.manifest import (
     PUBLISHED,
     SCORES,
 )
+from mccprs.practice.screening.rates import flag_rates
 from mccprs.practice.screening.simulate import simulate_cohort, three_parts
-from mccprs.practice.screening.survey import SURVEY_PREDICTORS, undiagnosed_adults
 
-page = Page(
-    alpha=alpha, folds=folds, seed=seed, n_bootstrap=n_bootstrap, data=SIMULATED
-)
+# %% tags=["hide-input"]
+page = Page(folds=folds, seed=seed, data=SIMULATED)
 source = PUBLISHED["results"]
 BESIDE = f"{SIMULATED}, beside published values"
 RATES = [
@@ -76,13 +73,13 @@ RATES = [
 # %% [markdown]
 # ## Two simulated cohorts
 #
-# Neither biobank can be shared, so we draw cases (diabetes within five years) and controls from the
-# source's Table 1. It gives means and counts. The correlations, the scores' effects, the ancestries and the missing
-# values are our assumptions, listed in `data_manifest/screening.yml`. A result that resembles the source's is
-# therefore no evidence for it.
+# Neither biobank can be shared, so we draw cases (diabetes within five years) and controls from the source's Table 1. It
+# gives means and counts. The correlations, the scores' effects, the ancestries and the missing values are our assumptions,
+# listed in `data_manifest/screening.yml`. A result that resembles the source's is therefore no evidence for it.
 #
-# The development cohort has three jobs and three parts. As in the source, gaps are left in it for XGBoost to
-# handle, and are imputed in the external cohort.
+# The *development* cohort is cut in three: one part to fit models, one to set thresholds and one to test. The *external*
+# cohort only tests. As in the source, gaps are left in the first, and are *imputed* in the second: each is predicted from the
+# person's other clinical values, never from the outcome.
 
 # %%
 development = simulate_cohort("development", cohort_fraction, seed)
@@ -92,20 +89,23 @@ with_gaps = simulate_cohort("external", cohort_fraction, seed)
 external = impute(with_gaps, CLINICAL, seed)
 y = external["case"]
 
+both = pd.concat(
+    {"Development": development, "External": external}, names=["cohort"]
+)
+both.groupby(["cohort", "case"])[
+    ["age", "bmi", "hba1c", "depression"]
+].mean().round(2)
+
 # %% tags=["remove-input"]
 page.say(
-    "We fit on {fit:n} simulated people, set thresholds on {cut:n} and test on {test:n}. The external cohort has "
-    "{n:n}, of whom {cases:n} are cases. Its controls are older ({age:.0f} against {young:.0f}), yet fewer have a "
-    "record of depression ({low:.0%} against {high:.0%}). Of the {scores} scores, {useful} carry any signal.",
+    "The cohorts differ: the external controls are older, yet fewer have a record of depression. We fit on {fit:n} "
+    "simulated people, set thresholds on {cut:n} and test on {test:n}. The external cohort has {n:n}, of whom "
+    "{cases:n} are cases. Of the {scores} scores, {useful} carry any signal.",
     fit=len(to_fit),
     cut=len(to_cut),
     test=len(to_test),
     n=len(external),
     cases=y.sum(),
-    age=external.query("case == 0")["age"].mean(),
-    young=development.query("case == 0")["age"].mean(),
-    low=external.query("case == 0")["depression"].mean(),
-    high=development.query("case == 0")["depression"].mean(),
     scores=len(SCORES),
     useful=ASSUMED["scores"]["related"] + 1,
 )
@@ -113,23 +113,59 @@ page.say(
 # %% [markdown]
 # ## The two stages
 #
-# Stage 1 is XGBoost, a sum of small trees. Optuna proposes settings, among them the weight given to cases, and
-# cross-validation judges each. A fold stops adding trees after ten rounds with no fall in its loss. The threshold maximises
-# Youden's index, sensitivity plus specificity minus one.
+# Stage 1 is XGBoost, a sum of small decision trees. `fit_boosted` lets Optuna propose settings, such as the trees' depth and
+# the weight given to cases, and judges each by cross-validation. A fold stops adding trees after ten rounds with no fall in
+# its loss.
 
 # %%
 tuning = {"trials": tuning_trials, "folds": folds, "seed": seed}
 stage_1 = fit_boosted(to_fit, CLINICAL + SCORES, **tuning)
-cut_1 = youden_cut(stage_1, to_cut)
+
+chosen = ["n_estimators", "max_depth", "learning_rate", "scale_pos_weight"]
+pd.DataFrame([stage_1.estimator.get_params()], ["Stage 1"])[chosen].round(2)
 
 # %% [markdown]
-# Stage 2 will only meet people whom stage 1 flags, so we fit it to such people. (The source fits it to those with
-# an HbA1c on record.) We pick them by out-of-fold scores, because a model flags its own cases too readily.
+# A score needs a threshold. *Sensitivity* is the share of cases flagged, and *specificity* the share of controls left alone.
+# The source takes the threshold with the largest sum of the two, which is Youden's rule.
+
+
+# %% tags=["definitions"]
+def youden_cut(y, scores):
+    false_alarms, sensitivity, thresholds = roc_curve(y, scores)
+    return thresholds[np.argmax(sensitivity - false_alarms)]
+
+
+# %%
+cut_1 = youden_cut(to_cut["case"], stage_1.score(to_cut))
+
+ax = sns.histplot(
+    x=stage_1.score(to_test),
+    hue=to_test["case"].map({1: "Cases", 0: "Controls"}).to_numpy(),
+    stat="percent",
+    common_norm=False,
+    element="step",
+    bins=40,
+    palette=page.palette,
+)
+ax.axvline(cut_1, color="black", ls="--")
+ax.set(xlabel="Stage 1 score", ylabel="Per cent of the class")
+page.figure(
+    ax,
+    "Stage 1's scores in the test part. Everyone to the right of the dashed threshold gets a blood test.",
+    alt="Cases score higher than controls, but the two distributions overlap widely on both sides of the threshold.",
+)
+
+# %% [markdown]
+# Stage 2 will only meet people whom stage 1 flags, so we fit it to such people. (The source fits it to those with an HbA1c
+# on record.) A model flags its own cases too readily, so we pick them by *out-of-fold* scores, each from a model fitted
+# without that person.
 
 # %%
 referred = to_fit[stage_1.out_of_fold >= cut_1]
 stage_2 = fit_boosted(referred, CLINICAL + SCORES + GLYCAEMIC, **tuning)
-cut_2 = youden_cut(stage_2, to_cut[stage_1.score(to_cut) >= cut_1])
+
+referred_to_cut = to_cut[stage_1.score(to_cut) >= cut_1]
+cut_2 = youden_cut(referred_to_cut["case"], stage_2.score(referred_to_cut))
 
 
 def screen(people):
@@ -140,14 +176,13 @@ def screen(people):
     }
 
 
-flagged = screen(external)["Stage 1"]
+stages = pd.DataFrame(
+    {"cohort": name, "rule": rule} | flag_rates(people["case"], flags)
+    for name, people in {"Development": to_test, "External": external}.items()
+    for rule, flags in screen(people).items()
+)
 
 # %% tags=["hide-input"]
-cohorts = {"Development": to_test, "External": external}
-stages = pd.concat(
-    comparison.flag_rates(people["case"], screen(people)).assign(cohort=name)
-    for name, people in cohorts.items()
-)
 page.table(
     stages,
     [
@@ -158,20 +193,30 @@ page.table(
         ("PPV", "{ppv:.0%}"),
         ("F1", "{f1:.2f}"),
     ],
-    "The screen in the development cohort's test part and in the external cohort, with 95% intervals.",
+    "The screen in the development cohort's test part and in the external cohort, with 95% intervals. PPV is the "
+    "share of the flagged who are cases, and F1 is the harmonic mean of PPV and sensitivity.",
 )
 
+# %% [markdown]
+# AUROC is the chance that a random case outscores a random control. To see what the blood tests add, we compare the stages
+# on the same people: the external ones who reach stage 2.
+
+# %%
+flagged = screen(external)["Stage 1"]
+among_flagged = pd.Series(
+    {
+        name: roc_auc_score(y[flagged], model.score(external[flagged]))
+        for name, model in {"Stage 1": stage_1, "Stage 2": stage_2}.items()
+    },
+    name="AUROC among the flagged",
+)
+among_flagged.round(2)
+
 # %% tags=["remove-input"]
-among_flagged = comparison.discrimination(
-    y[flagged],
-    {1: stage_1.score(external[flagged]), 2: stage_2.score(external[flagged])},
-)["auroc"]
 page.say(
-    "Among the external people flagged, stage 1 has an AUROC of {before:.2f} and stage 2 of {after:.2f} "
-    "({published:.2f} in the source). But stage 2 can only remove people. The {missed:.0%} of external "
-    "cases whom stage 1 misses are gone for good.",
-    before=among_flagged[0],
-    after=among_flagged[1],
+    "The blood tests change the AUROC by {gain:+.2f}; the source's stage 2 reaches {published:.2f}. But stage 2 can "
+    "only remove people. The {missed:.0%} of external cases whom stage 1 misses are gone for good.",
+    gain=among_flagged["Stage 2"] - among_flagged["Stage 1"],
     published=source["external_auroc"]["Stage 2"],
     missed=1 - flagged[y == 1].mean(),
 )
@@ -179,59 +224,71 @@ page.say(
 # %% [markdown]
 # ## Is it the scores, or the trees?
 #
-# Stage 1 differs from a clinic's usual regression in both. The baselines separate them. The composite score is the
-# plain mean of all 73. The ADA test is the American Diabetes Association's questionnaire, which gives points for
-# age, sex, weight, family history, blood pressure, inactivity and gestational diabetes {cite:p}`cdc_risk_test`.
+# Stage 1 differs from a clinic's usual logistic regression in two ways: it has the scores, and it uses trees. Baselines
+# tell the two apart. The *composite* score is the plain mean of all 73. The *LASSO* is a regression that shrinks weak
+# predictors to zero, and a *random forest* averages many trees. `remember` keeps each fit on disk, so a rerun is quick.
+
 
 # %%
+def fit(estimator, columns):
+    data = to_fit[columns].to_numpy(float), to_fit["case"].to_numpy()
+    return Model(
+        remember([estimator, data], lambda: clone(estimator).fit(*data)), columns
+    )
+
+
+logistic = ElasticNetLogistic(0.0, 1.0, balanced=False)
+lasso = ElasticNetLogistic("cv", 1.0, balanced=False, random_state=seed)
+forest = RandomForestClassifier(
+    forest_trees,
+    class_weight="balanced",
+    min_samples_leaf=20,
+    max_samples=0.3,
+    random_state=seed,
+)
 models = {
-    "Logistic, clinical": fit_linear(to_fit, CLINICAL),
-    "Logistic, composite score": fit_linear(to_fit, [*CLINICAL, "prs_composite"]),
-    "LASSO, all scores": fit_linear(
-        to_fit, CLINICAL + SCORES, lasso=True, seed=seed
-    ),
-    "Random forest": fit_forest(to_fit, CLINICAL + SCORES, forest_trees, seed),
+    "Logistic, clinical": fit(logistic, CLINICAL),
+    "Logistic, composite score": fit(logistic, [*CLINICAL, "prs_composite"]),
+    "LASSO, all scores": fit(lasso, CLINICAL + SCORES),
+    "Random forest": fit(forest, CLINICAL + SCORES),
     "XGBoost, clinical": fit_boosted(to_fit, CLINICAL, **tuning),
     "Stage 1": stage_1,
 }
+
+# %% [markdown]
+# One more rival needs no fitting. The American Diabetes Association's questionnaire, the *ADA test*, gives points for age,
+# sex, weight, family history, blood pressure, inactivity and gestational diabetes {cite:p}`cdc_risk_test`.
+
+# %%
 scores = {name: model.score(external) for name, model in models.items()}
 scores["ADA test"] = ada_points(external)
 
+internal_areas = pd.DataFrame(
+    {"model": name, "cohort": "Development"}
+    | auroc(to_test["case"], model.score(to_test))._asdict()
+    for name, model in models.items()
+)
+external_areas = pd.DataFrame(
+    {"model": name, "cohort": "External"} | auroc(y, values)._asdict()
+    for name, values in scores.items()
+)
+
 # %% tags=["hide-input"]
-internal = {name: model.score(to_test) for name, model in models.items()}
-areas = pd.concat(
-    [
-        comparison.discrimination(to_test["case"], internal).assign(
-            cohort="Development"
-        ),
-        comparison.discrimination(y, scores).assign(cohort="External"),
-    ]
-)
 page.figure(
-    plots.dots(areas, "auroc", "model", hue="cohort", xlabel="AUROC"),
-    "Discrimination, with 95% intervals. As in the source, the ADA test is scored in the external cohort only.",
-    alt="AUROC with intervals for six models in both simulated cohorts, and for the ADA test in the external one.",
-)
-page.table(
-    areas.query("cohort == 'External'").assign(
-        published=lambda table: table["model"].map(source["external_auroc"]),
-        note="not given",
+    plots.dots(
+        pd.concat([internal_areas, external_areas]),
+        "auroc",
+        "model",
+        hue="cohort",
+        xlabel="AUROC",
     ),
-    [
-        ("Model", "{model}"),
-        interval("AUROC", "auroc", ".3f"),
-        ("PR-AUC", "{auprc:.2f}"),
-        ("Published AUROC", "{published:.2f}"),
-    ],
-    "The external values, and the source's in UK Biobank.",
-    data=BESIDE,
-    folded=True,
+    "AUROC of each model, with 95% intervals. As in the source, the ADA test is scored in the external cohort only.",
+    alt="AUROC with intervals for six models in both simulated cohorts, and for the ADA test in the external one.",
 )
 
 # %% [markdown]
-# Overlapping intervals do not settle a comparison, because the models score the same people and err together.
-# DeLong's paired test allows for that. The source's forest was behind its stage 1, with an AUROC of 0.795 in a cohort
-# that it does not name; on a smaller sample ours need not be.
+# Overlapping intervals do not settle a comparison, because the models score the same people and err together. DeLong's
+# paired test allows for that.
 
 # %%
 pairs = [
@@ -240,7 +297,10 @@ pairs = [
     ("LASSO, all scores", "Logistic, composite score"),
     *(("Stage 1", name) for name in scores if name != "Stage 1"),
 ]
-tests = comparison.paired_tests(y, scores, pairs)
+tests = pd.DataFrame(
+    {"first": a, "second": b} | paired_auroc_test(y, scores[a], scores[b])._asdict()
+    for a, b in pairs
+)
 
 # %% tags=["hide-input"]
 page.table(
@@ -257,10 +317,13 @@ page.table(
 # %% tags=["remove-input"]
 gain = tests.query("first == 'Stage 1'").set_index("second")["difference"]
 page.say(
-    "Giving XGBoost the scores changes its AUROC by {scores:+.3f}. Giving the same predictors to trees in place of "
+    "Here it is {winner} that matter more. Giving XGBoost the scores changes its AUROC by {scores:+.3f}. Giving the same predictors to trees in place of "
     "the LASSO changes it by {trees:+.3f}. Our simulated world is nearly linear, which leaves trees little to "
     "find. On real people, the source put that difference at {difference:+.4f}, though with a stage 1 AUROC of "
     "{stage_1:.3f} rather than its headline {headline:.3f}.",
+    winner="the scores"
+    if gain["XGBoost, clinical"] > gain["LASSO, all scores"]
+    else "the trees",
     scores=gain["XGBoost, clinical"],
     trees=gain["LASSO, all scores"],
     headline=source["external_auroc"]["Stage 1"],
@@ -270,24 +333,58 @@ page.say(
 # %% [markdown]
 # ## What does stage 1 lean on?
 #
-# *SHAP* shares each person's score among the predictors. *Permutation* importance is the AUROC lost when one
-# predictor is shuffled. *Impurity* importance is how much its splits improved the fit.
+# There are three common answers. *SHAP* shares each person's score among the predictors. *Permutation* importance is the
+# AUROC lost when one predictor is shuffled. *Impurity* importance is how much a predictor's splits improved the fit.
+
+
+# %% tags=["definitions"]
+def importances(model, people):
+    X = people[model.columns].to_numpy(float)
+    # SHAP values are slow, and their mean settles on a few hundred people.
+    few = np.random.default_rng(seed).permutation(len(X))[:300]
+    shares = shap.TreeExplainer(model.estimator).shap_values(X[few])
+    if shares.ndim == 3:  # a forest explains each class
+        shares = shares[..., 1]
+    shuffled = permutation_importance(
+        model.estimator,
+        X,
+        people["case"],
+        scoring="roc_auc",
+        n_repeats=1,
+        random_state=seed,
+    )
+    measures = {
+        "SHAP": np.abs(shares).mean(axis=0),
+        "Permutation": shuffled.importances_mean,
+        "Impurity": model.estimator.feature_importances_,
+    }
+    return pd.DataFrame(measures, model.columns)
+
 
 # %%
-boosted = importances(stage_1, to_test, seed)
-forest = importances(models["Random forest"], to_test, seed)
-ranks = agreement(boosted, forest)
+def explain(model):
+    key = [
+        getsource(importances),
+        model.columns,
+        model.score(to_test),
+        to_test,
+        seed,
+    ]
+    return remember(key, lambda: importances(model, to_test))
+
+
+in_stage_1, in_forest = explain(stage_1), explain(models["Random forest"])
+leading = in_stage_1["SHAP"].nlargest(20).index
 
 # %% tags=["hide-input"]
 names = {"prs_diabetes": "Diabetes score", "bmi": "BMI"}
 names |= {name: name.upper() for name in ("hdl", "alt", "ast")}
-leading = boosted["SHAP"].nlargest(10).index
 relative = pd.concat(
     (table / table.max())
-    .loc[leading]
+    .loc[leading[:10]]
     .reset_index(names="predictor")
     .assign(model=name)
-    for name, table in (("Stage 1", boosted), ("Random forest", forest))
+    for name, table in (("Stage 1", in_stage_1), ("Random forest", in_forest))
 ).melt(["predictor", "model"], var_name="measure")
 relative["predictor"] = [
     names.get(name, name.replace("prs", "score").replace("_", " ").capitalize())
@@ -305,167 +402,54 @@ page.figure(
     "Stage 1's ten leading predictors by SHAP, in the development cohort's test part.",
     alt="Three panels, one for each measure, compare the importance of ten predictors in XGBoost and the forest.",
 )
-page.table(
-    ranks.assign(
-        between=ranks["between_models"].map(
-            {True: "Stage 1 and the forest", False: "Measures, in stage 1"}
+page.say(
+    "Stage 1 leans most on these three: {first}.",
+    first=relative["predictor"].head(3),
+)
+
+# %% [markdown]
+# Would another model give the same ranking? Spearman's correlation is 1 when two rankings agree, and 0 when they are
+# unrelated. We compare stage 1 with the forest under each measure.
+
+# %%
+agreement = pd.DataFrame(
+    {
+        "Leading 20 predictors": in_stage_1.loc[leading].corrwith(
+            in_forest.loc[leading], method="spearman"
         ),
-        published=ranks["measure"].map(source["agreement"]),
-        note="not given",
-    ),
-    [
-        ("Between", "{between}"),
-        ("Measure", "{measure}"),
-        ("Leading 20", "{rho_top:.2f}"),
-        ("All predictors", "{rho:.2f}"),
-        ("Published, all", "{published:.2f}"),
-    ],
-    "Spearman's correlation between rankings.",
-    data=BESIDE,
+        "All predictors": in_stage_1.corrwith(in_forest, method="spearman"),
+    }
 )
-
-# %% [markdown]
-# Most of the predictors are scores with no signal, so much of a full ranking is noise. And importance describes
-# the model, not the disease: correlated predictors stand in for one another.
-#
-# ## Against the questionnaire
-#
-# The ADA test flags five points or more. Any rule finds more cases by flagging more people, so we compare at equal
-# specificity. That match needs external outcomes. To keep it honest, each fold gets its threshold from the others.
-
-# %%
-ada = scores["ADA test"] >= HIGH_RISK
-matched = matched_flags(y, scores["Stage 1"], ada, folds, seed)
-moves = nri(y, matched, ada, n_bootstrap, seed)
-
-# %% tags=["hide-input"]
-page.table(
-    comparison.flag_rates(y, {"ADA test": ada, "Stage 1, matched": matched}),
-    [("Rule", "{rule}"), *RATES, ("Flagged", "{flagged:.1%}")],
-    "The external cohort at matched specificity.",
-)
+agreement.round(2)
 
 # %% tags=["remove-input"]
 page.say(
-    "The net reclassification improvement (NRI) is {nri:+.3f} ({nri_low:+.3f} to {nri_high:+.3f}); the source "
-    "reports {published:+.3f}. With specificity matched, it is little more than the change in sensitivity.\n\n"
-    "The questionnaire is a hard rival here. It uses inactivity, which stage 1 never sees. It also counts family "
-    "history, which stage 1 has little reason to learn: {family[0][1]:.0%} of development cases have one and "
-    "{family[0][0]:.0%} of controls, against {family[1][1]:.0%} and {family[1][0]:.0%} in the external cohort.",
-    family=[
-        people.groupby("case")["family_history"].mean()
-        for people in (development, external)
-    ],
-    **moves[-1],
-    published=source["nri_against_ada"],
+    "Over all predictors, the source reports {SHAP:.2f} for SHAP, {Permutation:.2f} for permutation and "
+    "{Impurity:.2f} for impurity.",
+    **source["agreement"],
 )
 
 # %% [markdown]
-# ### Does it pay?
-#
-# The source sets a year's cost of diabetes against the price of the scores. It gives no formula. Its totals
-# agree with its NRI if each case found saves that cost *and* each case missed loses it, so we infer that it counts
-# both. A case that moves from missed to found is then worth the cost twice. We show that sum, and the one that
-# counts it once.
+# Even within stage 1, the three measures agree only in part.
 
 # %%
-care, prices = PUBLISHED["costs"]["annual_care"], PUBLISHED["costs"]["score_prices"]
-money = pd.concat(
-    savings(y, matched, ada, times * care, prices, n_bootstrap, seed).assign(
-        counted=name
-    )
-    for name, times in {"Twice": 2, "Once": 1}.items()
-)
-
-# %% tags=["hide-input"]
-reported = pd.DataFrame(
-    source["savings"], index=["published", "published_low", "published_high"]
-).T
-page.table(
-    money.merge(
-        reported.rename_axis("price").reset_index().assign(counted="Twice"), "left"
-    ).assign(note="none"),
-    [
-        ("Case counted", "{counted}"),
-        ("Price", "{price:n}"),
-        ("Extra cases", "{extra_cases:.1f}"),
-        interval("Saving", "saving", "n"),
-        ("Break-even", "{break_even:n}"),
-        interval("Published saving", "published", "n"),
-    ],
-    "Stage 1 against the ADA test for each 1,000 people screened, in US dollars, with bootstrap intervals. A "
-    "year's care costs {care:n}. Break-even is the credit for each extra case that would just pay for the scores.",
-    data=BESIDE,
-    care=care,
-)
-theirs = (source["savings"][prices[0]][0] + 1000 * prices[0]) / (2 * care)
-page.say(
-    "The source's saving implies {theirs:.1f} extra cases for every 1,000 people, and here there are {ours:.1f}. So at "
-    "the lower price our saving is **{sign}**, where theirs is positive. Counting each case once, theirs would be "
-    "{once:n} dollars.",
-    theirs=theirs,
-    ours=money["extra_cases"].iloc[0],
-    sign="positive" if money["saving"].iloc[0] > 0 else "negative",
-    once=theirs * care - 1000 * prices[0],
-)
+in_stage_1.corr(method="spearman").round(2)
 
 # %% [markdown]
-# Flagging a case does not prevent it, so the credit is generous. The interval covers sampling alone, and leaves out
-# that larger doubt. Compare the break-even with what you believe early warning is worth.
+# Most of the predictors are scores with no signal, so much of a full ranking is noise. And importance describes the model,
+# not the disease: correlated predictors stand in for one another.
 #
-# ## Whom do the scores rescue?
-#
-# A case is *rescued* if stage 1 flags them and the clinical model does not, again at matched specificity. The
-# source counts these by quartile of the diabetes score. We also count the reverse.
+# ## Does it work alike for everyone?
 
 # %%
-clinical = scores["XGBoost, clinical"] >= youden_cut(
-    models["XGBoost, clinical"], to_cut
+scored = external.assign(score=scores["Stage 1"], flagged=flagged)
+groups = pd.DataFrame(
+    {"group": name, "n_cases": part["case"].sum()}
+    | auroc(part["case"], part["score"])._asdict()
+    | flag_rates(part["case"], part["flagged"])
+    for column in ("sex", "population")
+    for name, part in scored.groupby(column)
 )
-with_scores = matched_flags(y, scores["Stage 1"], clinical, folds, seed)
-rescued, p_value = comparison.rescued_cases(
-    y, external["prs_diabetes"], with_scores, clinical
-)
-
-# %% tags=["hide-input"]
-page.figure(
-    plots.dots(
-        rescued,
-        "share",
-        "quartile",
-        hue="change",
-        percent=True,
-        xlabel="Share of the quartile's cases",
-    ),
-    "External cases rescued and lost by adding the scores, with 95% intervals. Q4 has the highest diabetes scores.",
-    alt="The shares of cases rescued and lost in each quartile of the diabetes score.",
-)
-
-# %% tags=["remove-input"]
-changed = (rescued["share"] * rescued["n_cases"]).groupby(rescued["change"]).sum()
-page.say(
-    "The share rescued runs from {low:.1%} in Q1 to {high:.1%} in Q4 (chi-squared p-value {p:p}); the source has "
-    "{Q1:.1%} and {Q4:.1%}. Expect such a gradient from any model that uses the score, since it moves high scorers "
-    "up and low scorers down. The balance is what counts: {won:n} cases rescued and {lost:n} lost.",
-    low=rescued["share"].iloc[0],
-    high=rescued["share"].iloc[3],
-    p=p_value,
-    won=changed["Rescued"],
-    lost=changed["Lost"],
-    **source["rescued_external"],
-)
-
-# %% [markdown]
-# ## Subgroups and missing values
-#
-# Two checks remain. Does stage 1 work alike for everyone, and did imputation make the result?
-
-# %%
-groups = comparison.subgroups(
-    external, scores["Stage 1"], flagged, ["sex", "population"]
-)
-versions = {"imputed": scores["Stage 1"], "with gaps": stage_1.score(with_gaps)}
-imputation = comparison.paired_tests(y, versions, [("imputed", "with gaps")])
 
 # %% tags=["hide-input"]
 page.table(
@@ -478,220 +462,71 @@ page.table(
     ],
     "Stage 1 in the external cohort, by sex and ancestry, with 95% intervals.",
 )
+page.say(
+    "The groups' AUROCs run from {low:.2f} to {high:.2f}, and their sensitivities from {least:.0%} to {most:.0%}. Read "
+    "the intervals too: a wide one shows that a group is small, not that it is well served.",
+    low=groups["auroc"].min(),
+    high=groups["auroc"].max(),
+    least=groups["sensitivity"].min(),
+    most=groups["sensitivity"].max(),
+)
+
+# %% [markdown]
+# ## Did imputation make the result?
+#
+# XGBoost can also score people with their gaps left in, so we compare the two versions of the external cohort.
+
+# %%
+unfilled = stage_1.score(with_gaps)
+imputation = paired_auroc_test(y, scores["Stage 1"], unfilled)
 
 # %% tags=["remove-input"]
 page.say(
-    "A wide interval shows that a group is small, not that it is well served. Imputation changes the AUROC by "
-    "{difference:+.4f} ({difference_low:+.4f} to {difference_high:+.4f}), and PR-AUC from {auprc[1]:.3f} "
-    "to {auprc[0]:.3f}. Our gaps fall at random, which is the easy case. In the source the AUROC moved from "
-    "{before:.3f} to {after:.3f}.",
-    **imputation.iloc[0],
-    auprc=comparison.discrimination(y, versions)["auprc"],
+    "Imputation changes the AUROC by {difference:+.4f} (95% interval {difference_low:+.4f} to {difference_high:+.4f}). "
+    "Our gaps fall at random, which is the easy case. In the source the AUROC moved from {before:.3f} to {after:.3f}.",
+    **imputation._asdict(),
     before=source["stage_1_not_imputed"],
     after=source["external_auroc"]["Stage 1"],
 )
 
 # %% [markdown]
-# ## On real people
+# ## Beside the source
 #
-# NHANES {cite:p}`nhanes` measures HbA1c in adults who have never been told that they have diabetes. We call 6.5%
-# or more a case. There are no genotypes, and no stage 2, since HbA1c defines the outcome. Stage 1 gets the ADA
-# test's seven inputs, with age and BMI as measured, and waist size.
-# We fit it in 2011-2014 and test it in 2015-2018.
-
-# %%
-adults = page.public_data(undiagnosed_adults)
-data = adults is not None
-if data:
-    early, late = adults[adults["early"]], adults[~adults["early"]]
-    real = {
-        "ADA test": ada_points(late),
-        "Stage 1": fit_boosted(early, SURVEY_PREDICTORS, **tuning).score(late),
-    }
-    real_ada = real["ADA test"] >= HIGH_RISK
-    real_matched = matched_flags(
-        late["case"], real["Stage 1"], real_ada, folds, seed
-    )
+# The last table sets every external result beside the source's. Its forest was behind its stage 1, with an AUROC of 0.795
+# in a cohort that it does not name; on a smaller sample ours need not be.
 
 # %% tags=["hide-input"]
-if data:
-    real_rates = comparison.flag_rates(
-        late["case"], {"ADA test": real_ada, "Stage 1, matched": real_matched}
-    )
-    page.table(
-        real_rates.join(comparison.discrimination(late["case"], real)),
-        [("Rule", "{rule}"), interval("AUROC", "auroc", ".3f"), *RATES],
-        "Undiagnosed diabetes in {n:n} adults, of whom {cases:n} are cases, with 95% intervals.",
-        data=NHANES,
-        n=len(late),
-        cases=late["case"].sum(),
-    )
-
-# %% tags=["remove-input"]
-if data:
-    page.say(
-        "Stage 1 differs from the questionnaire by {difference:+.3f} in AUROC ({difference_low:+.3f} to "
-        "{difference_high:+.3f}), with an NRI of {nri:+.3f} ({nri_low:+.3f} to {nri_high:+.3f}).",
-        **comparison.paired_tests(
-            late["case"], real, [("Stage 1", "ADA test")]
-        ).iloc[0],
-        **{
-            name: value
-            for name, value in nri(
-                late["case"], real_matched, real_ada, n_bootstrap, seed
-            )[-1].items()
-            if name.startswith("nri")
-        },
-    )
-
-# %% [markdown]
-# ## A first stage with a promise
-#
-# Here we leave the source. Youden's index treats sensitivity and specificity as equally precious, and promises
-# neither. A screen would rather say: *we miss at most a share alpha of cases*. That is the case half of
-# [Mondrian prediction](mondrian.ipynb). Test everyone for whom "case" cannot be excluded.
-#
-# The promise holds for cases who are exchangeable with those who calibrated. So we try three sets of them: the
-# development cohort's, half of the external cohort's, and half of each external population's own. Every rule is
-# judged on the other half, over repeated splits.
-
-# %%
-carried = conformal_flags(
-    stage_1.score(to_cut), to_cut["case"], scores["Stage 1"], alpha
+page.table(
+    external_areas.assign(
+        auprc=[average_precision_score(y, values) for values in scores.values()],
+        published=external_areas["model"].map(source["external_auroc"]),
+        note="not given",
+    ),
+    [
+        ("Model", "{model}"),
+        interval("AUROC", "auroc", ".3f"),
+        ("PR-AUC", "{auprc:.2f}"),
+        ("Published AUROC", "{published:.2f}"),
+    ],
+    "The external values, and the source's in UK Biobank. PR-AUC is the PPV averaged over all sensitivities.",
+    data=BESIDE,
+    folded=True,
 )
-fixed = {"Youden, development": flagged, "Conformal, development": carried}
-spread = repeated_calibration(
-    external, scores["Stage 1"], alpha, fixed, calibration_draws, seed
-)
-
-
-# %% tags=["hide-input"]
-def show_spread(table, data):
-    words = {"missed": "Cases missed", "tested": "People sent for a blood test"}
-    long = pd.concat(
-        table.rename(columns=lambda c, name=name: c.replace(name, "value")).assign(
-            panel=title
-        )
-        for name, title in words.items()
-    )
-    # The conformal rules come first, so that they keep their colours in both figures.
-    long = long.sort_values(
-        "rule", key=lambda r: r.map({OWN: 0, SHARED: 1}), kind="stable"
-    )
-    figure = plots.dots(
-        long,
-        "value",
-        "population",
-        hue="rule",
-        panel="panel",
-        xlabel="Share",
-        percent=True,
-        share=False,
-    )
-    figure.axes[0].axvline(alpha, color="grey", ls="--", lw=0.9)
-    page.figure(
-        figure,
-        "The promise and its price. Points are means over {draws} splits, and lines hold 95% of the splits. The "
-        "dashed line is alpha.",
-        alt="For each population and rule, the share of cases missed beside the share of people sent for a test.",
-        data=data,
-        draws=calibration_draws,
-    )
-    page.table(
-        table,
-        [
-            "population",
-            ("Rule", "{rule}"),
-            interval("Missed", "missed", ".1%"),
-            interval("Tested", "tested", ".0%"),
-        ],
-        "The values in the figure.",
-        data=data,
-        folded=True,
-    )
-
-
-def span(table, rule, column):
-    values = table.loc[table["rule"] == rule, column]
-    return f"{values.min():.1%} to {values.max():.1%}"
-
-
-show_spread(spread, SIMULATED)
-
-# %% tags=["remove-input"]
-fewest = spread[spread["rule"] == OWN].nsmallest(1, "own_cases").iloc[0]
-page.say(
-    "Across the populations, Youden's threshold misses {youden} of cases and tests {cheap} of people. At alpha = "
-    "{alpha:g}, the conformal threshold from the development cohort misses {carried}: the cohorts differ, so it "
-    "promises nothing here. Calibrated in each population, it misses {own} on average and tests {dear}.\n\n"
-    "The promise is about that average. With {own_cases:n} calibration cases in the {population} group, single "
-    "splits range from {missed_low:.0%} to {missed_high:.0%}. With fewer than {needed}, everyone would be tested.",
-    youden=span(spread, "Youden, development", "missed"),
-    cheap=span(spread, "Youden, development", "tested"),
-    carried=span(spread, "Conformal, development", "missed"),
-    own=span(spread, OWN, "missed"),
-    dear=span(spread, OWN, "tested"),
-    alpha=alpha,
-    needed=cases_needed(alpha),
-    **fewest,
-)
-
-# %% [markdown]
-# Our simulated ancestries differ only in how well the scores work, so a shared threshold can serve them fairly
-# well. The NHANES groups also differ in age and build.
-
-# %%
-if data:
-    real_spread = repeated_calibration(
-        late,
-        real["Stage 1"],
-        alpha,
-        {"ADA test": real_ada},
-        calibration_draws,
-        seed,
-    )
-
-# %% tags=["hide-input"]
-if data:
-    show_spread(real_spread, NHANES)
-
-# %% tags=["remove-input"]
-if data:
-    page.say(
-        "Depending on the group, the ADA test misses {ada} of cases, and one conformal threshold for all misses "
-        "{shared}. A threshold for each group misses {own}, and tests {dear} of people where the ADA test sends "
-        "{cheap}. Each group has only {few} to {many} calibration cases. Ranks are whole numbers, so the mean can "
-        "fall well below alpha, and the extra caution is paid for in tests.",
-        ada=span(real_spread, "ADA test", "missed"),
-        shared=span(real_spread, SHARED, "missed"),
-        own=span(real_spread, OWN, "missed"),
-        dear=span(real_spread, OWN, "tested"),
-        cheap=span(real_spread, "ADA test", "tested"),
-        few=real_spread["own_cases"].min(),
-        many=real_spread["own_cases"].max(),
-    )
 
 # %% [markdown]
 # ## Recap
 #
+# - Fit, set thresholds and test on different people.
 # - The first stage caps the whole screen's sensitivity.
-# - Credit the scores and the algorithm separately, with paired tests and matched specificity.
-# - An AUROC can survive a move to a new population while a threshold does not. MCCP has the same weakness and
-#   [the same repair](shift.ipynb): keep the model, and calibrate it on local cases.
-# - Calibration fixes how many cases are missed. The model decides how many blood tests that takes.
+# - Credit the scores and the algorithm separately, with paired tests.
+# - A ranking of predictors depends on the model and on the measure.
 #
 # ## Limits
 #
-# The simulation has the 23 clinical predictors of Table 1, where the source's models have 39 phenotypic ones. Five
-# of ours are lipid, liver and kidney values, so "blood test" here means a glycaemic one. The simulation has no
-# gestational diabetes, and does not cap glucose or HbA1c at the diagnostic level. Our search is short, our forest's
-# trees are small, and our imputation uses regressions where the source uses forests. Intervals treat the fitted
-# models and thresholds as fixed. The repeated splits share one cohort, so they understate how much a rule's
-# miss rate would vary in a new one.
-#
-# In NHANES a case is one high HbA1c today, not a diagnosis within five years. "Inactive" means no moderate or
-# vigorous activity at work, in travel or at leisure. Groups are self-reported, and we ignore the survey weights.
-# The conformal promise covers stage 1 alone: stage 2 loses further cases.
+# The simulation has the 23 clinical predictors of Table 1, where the source's models have 39 phenotypic ones. Five of ours
+# are lipid, liver and kidney values, so "blood test" here means one for blood sugar. The simulation has no gestational
+# diabetes, and does not cap glucose or HbA1c at the diagnostic level. Our search is short, our forest's trees are small, and
+# our imputation uses regressions where the source uses forests. Intervals treat the fitted models and thresholds as fixed.
 #
 # ## Exercises
 
@@ -711,14 +546,11 @@ if data:
 # %% [markdown] tags=["exercise"]
 # :::{admonition} Exercise: code
 # :class: exercise
-# Do the scores save blood tests? Repeat the calibration with the scores of `"XGBoost, clinical"`, keeping this
-# chapter's `alpha`, `calibration_draws` and `seed`. Store the share of the European group tested under their own
-# calibration in `tested_without_scores`, and compare it with stage 1's.
+# How much does the diabetes score do alone? Fit `logistic` to the clinical predictors and `"prs_diabetes"`, and store its
+# AUROC in the external cohort in `one_score_auroc`. Compare it with the LASSO's, which has all 73 scores.
 # :::
 
-# %% hint="Call repeated_calibration with no fixed rules, {}. Read `tested` where the rule is OWN." tags=["solution", "hide-cell"]
-without = repeated_calibration(
-    external, scores["XGBoost, clinical"], alpha, {}, calibration_draws, seed
-).set_index(["rule", "population"])
-tested_without_scores = float(without.loc[(OWN, "European"), "tested"])
-tested_without_scores
+# %% hint="Call fit with [*CLINICAL, 'prs_diabetes'], and pass the model's scores of external to roc_auc_score." tags=["solution", "hide-cell"]
+one_score = fit(logistic, [*CLINICAL, "prs_diabetes"])
+one_score_auroc = float(roc_auc_score(y, one_score.score(external)))
+one_score_auroc

@@ -5,7 +5,6 @@ import pandas as pd
 
 from mccprs.arrays import Integers
 from mccprs.errors import InputError, listing
-from mccprs.practice.screening.model import matrix
 
 HIGH_RISK = 5
 ANSWERS = ["male", "family_history", "hypertension", "inactive"]
@@ -16,12 +15,11 @@ def ada_points(people: pd.DataFrame) -> Integers:
 
     An unknown answer earns no point. Age and BMI must be known.
     """
-    age, bmi = matrix(people, ["age", "bmi"]).T
+    age, bmi = people[["age", "bmi"]].to_numpy(float).T
     if unknown := int(np.isnan(age + bmi).sum()):
         raise InputError(f"The ADA test needs age and BMI, which {unknown} people lack.")
-    answers = pd.DataFrame(matrix(people, ANSWERS), people.index, ANSWERS)
-    answers[["gestational", "asian"]] = people.reindex(columns=["gestational", "asian"])
-    answers = answers.fillna(0).astype(float)
+    optional = people.reindex(columns=["gestational", "asian"])
+    answers = people[ANSWERS].join(optional).astype(float).fillna(0)
     if miscoded := [name for name in answers if not answers[name].isin([0, 1]).all()]:
         raise InputError(f"{listing(miscoded)} must be coded 1 for yes and 0 for no.")
     overweight = bmi >= np.where(answers.pop("asian"), 23, 25)

@@ -1,18 +1,18 @@
 """XGBoost, tuned by Optuna with cross-validation, early stopping and a class weight."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import optuna
 import pandas as pd
 import xgboost as xgb
 
+from mccprs._runtime.parallel import run_jobs
 from mccprs.arrays import Floats, Integers
 from mccprs.conformal.folds import stratified_splits
 from mccprs.errors import InputError
 from mccprs.evaluation.roc import area_under_curve
-from mccprs.practice.screening.model import Model, fit_cached
 
 PATIENCE = 10
 MOST_TREES = 400
@@ -23,6 +23,20 @@ FIXED: dict[str, Any] = {
     "max_bin": BINS,
     "n_jobs": 1,
 }
+
+
+class Model(NamedTuple):
+    """A fitted classifier and the columns that it reads."""
+
+    estimator: Any
+    columns: list[str]
+    # Boosted models only: each fitting person's score from the fold model that left them out.
+    out_of_fold: Floats | None = None
+
+    def score(self, people: pd.DataFrame) -> Floats:
+        """Higher means case. Under class weights this ranks people and is not a risk."""
+        X = people[self.columns].to_numpy(float)
+        return self.estimator.predict_proba(X)[:, 1].astype(float)
 
 
 def _suggest(trial: optuna.Trial, controls_per_case: float) -> dict[str, Any]:
@@ -41,8 +55,6 @@ def _suggest(trial: optuna.Trial, controls_per_case: float) -> dict[str, Any]:
 
 
 def _tune(X: Floats, y: Integers, trials: int, folds: int, seed: int) -> tuple[Any, Floats]:
-    if np.bincount(y).min() < folds:
-        raise InputError(f"{np.bincount(y).min()} people of one class cannot fill {folds} folds.")
     parts = []
     for inside, outside in stratified_splits(y, folds, seed):
         fit = xgb.QuantileDMatrix(X[inside], y[inside], max_bin=BINS, nthread=1)
@@ -81,10 +93,14 @@ def _tune(X: Floats, y: Integers, trials: int, folds: int, seed: int) -> tuple[A
 def fit_boosted(
     people: pd.DataFrame, columns: Sequence[str], trials: int = 8, folds: int = 5, seed: int = 0
 ) -> Model:
-    """The best of `trials` settings, refitted to all of `people`. Predictors may have gaps.
+    """The best of `trials` settings, refitted to `people`'s column `case`. Predictors may have gaps.
 
     Tuning and stopping saw the outcomes behind `out_of_fold`, so never evaluate with those scores.
     """
     if trials < 1 or folds < 2:
         raise InputError(f"Tuning needs at least 1 trial and 2 folds, not {trials} and {folds}.")
-    return fit_cached(_tune, people, columns, trials, folds, seed)
+    X, y = np.ascontiguousarray(people[list(columns)], float), people["case"].to_numpy(int)
+    if (fewest := np.bincount(y, minlength=2).min()) < folds:
+        raise InputError(f"{fewest} people of one class cannot fill {folds} folds.")
+    [(estimator, out_of_fold)] = run_jobs(_tune, [(X, y, trials, folds, seed)], "Tuning")
+    return Model(estimator, list(columns), out_of_fold)

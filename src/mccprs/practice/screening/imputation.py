@@ -9,8 +9,6 @@ from sklearn.impute import IterativeImputer
 
 from mccprs._runtime.parallel import run_jobs
 from mccprs.arrays import Floats
-from mccprs.errors import InputError, listing
-from mccprs.practice.screening.model import matrix
 
 
 def _one_draw(X: Floats, seed: int) -> Floats:
@@ -27,9 +25,7 @@ def _one_draw(X: Floats, seed: int) -> Floats:
 
 def impute(people: pd.DataFrame, columns: Sequence[str], seed: int = 0) -> pd.DataFrame:
     """A copy with gaps filled by the mean of three draws, each of ten rounds, as in the source."""
-    X = matrix(people, columns)
-    if empty := [name for name in columns if people[name].isna().all()]:
-        raise InputError(f"Nothing is known of {listing(empty)}, so it cannot be imputed.")
+    X = np.ascontiguousarray(people[list(columns)], float)
     seeds = np.random.SeedSequence(seed).generate_state(3)
     draws = run_jobs(_one_draw, [(X, int(each)) for each in seeds], "Imputing")
     return people.fillna(pd.DataFrame(np.mean(draws, axis=0), people.index, list(columns)))
