@@ -399,9 +399,9 @@ if selected["brier"].count():
 # :::{admonition} Exercise: code
 # :class: exercise
 # The column `risk` of `people` undoes the equal weighting, and puts the probability on the scale of the training
-# population. Store its Brier score among the people in `tails` in `risk_brier`. Does it beat the three above?
+# population. Store its Brier score over everyone in `risk_brier`. How much better is it than that of `probability`?
 # :::
 
-# %% hint="Give brier_score_loss the columns y and risk of tails." tags=["solution", "hide-cell"]
-risk_brier = brier_score_loss(tails["y"], tails["risk"])
+# %% hint="Give brier_score_loss the columns y and risk of people." tags=["solution", "hide-cell"]
+risk_brier = brier_score_loss(people["y"], people["risk"])
 risk_brier

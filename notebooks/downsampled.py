@@ -313,6 +313,8 @@ if len(complete):
         own=(complete["auroc"] - complete["auroc_before"]).mean(),
         refit=(complete["refit_auroc"] - complete["refit_auroc_before"]).mean(),
     )
+elif len(cut):
+    page.say("There are too few cases or controls to compare the two scorings.")
 page.table(
     cut,
     [

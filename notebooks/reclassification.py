@@ -90,6 +90,7 @@ from mccprs.conformal.folds import stratified_splits
 from mccprs.evaluation.nri import nri
 from mccprs.evaluation.selection import (
     conformal_selection,
+    evaluable,
     operating_points,
     symmetric_tails,
 )
@@ -138,6 +139,7 @@ level = operating_points(p, score, testing.y, alpha)["lowest evaluable"]
 
 people["MCCP"] = conformal_selection(p, level)
 people["LR-SP"] = symmetric_tails(score, np.count_nonzero(people["MCCP"]))
+enough = all(evaluable(testing.y[people[name] != 0]) for name in ("MCCP", "LR-SP"))
 pd.crosstab(people["LR-SP"], people["MCCP"])
 
 # %% [markdown] tags=["paper"]
@@ -181,7 +183,11 @@ parts = pd.Series(
 parts.round(2)
 
 # %% tags=["remove-input", "paper"]
-if parts.notna().all():
+if not enough:
+    page.say(
+        "No alpha up to 0.40 gives each method ten cases and ten controls, so these sums rest on too few people to report."
+    )
+else:
     page.say(
         "Among these {n:n} people, MCCP moves a net {cases:.0%} of the cases {case_way}, and a net "
         "{controls:.0%} of the controls {control_way}. The total is {total:+.2f}.",
@@ -202,7 +208,7 @@ if parts.notna().all():
 
 # %% tags=["paper", "worked"]
 resampled = pd.DataFrame()
-if either["y"].nunique() == 2:
+if enough:
     rows = nri(
         either["y"], either["MCCP"], either["LR-SP"],
         design.n_bootstrap, seed, testing.take(selected).family,
