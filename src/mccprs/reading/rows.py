@@ -5,6 +5,8 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 
 import pandas as pd
+import pyarrow as pa
+from pyarrow import compute
 
 from mccprs.errors import InputError
 from mccprs.reading.decoding import UNREADABLE
@@ -19,7 +21,9 @@ ENOUGH_TO_COMPARE = 5
 
 
 def _like(values: pd.Series, pattern: str) -> pd.Series:
-    return values.str.fullmatch(f"(?s:{pattern})", case=False)
+    # Arrow's own call: pandas takes a pattern such as this one value by value.
+    found = compute.match_substring_regex(pa.array(values), f"(?is)^(?:{pattern})$")
+    return pd.Series(found.to_numpy(zero_copy_only=False), values.index)
 
 
 def _refuse_unreadable(frame: pd.DataFrame, file: str) -> None:

@@ -48,7 +48,7 @@ class TextTable(Table):
             done = len(list(islice(lines, self.lines_above)))
             rest = (with_doubts_marked(line, self.encoding) for line in lines)
             while block := file.read(BLOCK_CHARACTERS):
-                block = with_doubts_marked(block, self.encoding) + next(rest, "\n")
+                block = with_doubts_marked(block, self.encoding) + next(rest, "")
                 chunk, used = self._plain(block, positions) or self._any(
                     block, rest, done, positions
                 )
@@ -62,7 +62,8 @@ class TextTable(Table):
             return None
         names, wanted = list(map(str, range(len(self.columns)))), list(map(str, positions))
         # A quote left open swallows this last row, and the count then shows it.
-        data = (block.removesuffix("\n") + "\n" + self.separator * (len(names) - 1)).encode()
+        last_row = self.separator * (len(names) - 1)
+        data = (block + (last_row if block.endswith("\n") else f"\n{last_row}")).encode()
         try:
             table = arrow_csv.read_csv(
                 pa.BufferReader(data),
