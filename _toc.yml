@@ -25,6 +25,7 @@ parts:
   - caption: Polygenic scores in practice
     chapters:
       - file: notebooks/percentiles
+      - file: notebooks/reporting
       - file: notebooks/comparing
       - file: notebooks/validation
       - file: notebooks/screening

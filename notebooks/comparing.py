@@ -245,8 +245,8 @@ for outcome in shown.query("population == @comparisons.MIXED")["outcome"].head(1
         ["weighting", "population"]
     )["difference"]
     page.say(
-        "Take {outcome}. With everyone together, the risk difference is {observed:+.2g}, and the what-if turns it into "
-        "{weighted:+.2g}. The further apart these are, the more the result depends on who took part.",
+        "Take {outcome}. With everyone together, the risk difference is {observed:+#.2g}, and the what-if turns it into "
+        "{weighted:+#.2g}. The further apart these are, the more the result depends on who took part.",
         outcome=outcome,
         observed=found["As observed", comparisons.MIXED],
         weighted=found["Weighted", comparisons.MIXED],
@@ -257,7 +257,7 @@ for outcome in shown.query("population == @comparisons.MIXED")["outcome"].head(1
             "Within {names} it is {values}. A mixture that lies outside the range of its parts is partly measuring the "
             "differences between them.",
             names=parts.index,
-            values=parts.map("{:+.2g}".format),
+            values=parts.map("{:+#.2g}".format),
         )
 
 # %% [markdown]

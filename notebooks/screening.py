@@ -131,8 +131,11 @@ pd.DataFrame([stage_1.estimator.get_params()], ["Stage 1"])[chosen].round(2)
 
 # %% tags=["definitions"]
 def youden_cut(y, scores):
-    false_alarms, sensitivity, thresholds = roc_curve(y, scores)
-    return thresholds[np.argmax(sensitivity - false_alarms)]
+    false_alarms, sensitivity, thresholds = roc_curve(
+        y, scores, drop_intermediate=False
+    )
+    best = np.argmax(sensitivity - false_alarms)
+    return thresholds[best : best + 2].mean()  # halfway to the next score down
 
 
 # %%
@@ -363,6 +366,7 @@ def importances(model, people):
 
 # %%
 def explain(model):
+    # A booster's bytes change when it is reloaded, so its scores stand for it.
     key = [
         getsource(importances),
         model.columns,

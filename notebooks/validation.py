@@ -40,6 +40,7 @@ import pandas as pd
 
 from mccprs.book.page import Page
 from mccprs.figures import plots
+from mccprs.figures.style import label
 from mccprs.figures.text import in_words
 
 # %% tags=["hide-input"]
@@ -95,7 +96,7 @@ pd.Series(
 ).round(2)
 
 # %% [markdown] tags=["paper"]
-# In new people the score is no better than a coin, as it must be. In the discovery people it looks useful, because the
+# In new people the score does as well as a coin, give or take chance. In the discovery people it looks useful, because the
 # weights have memorised their luck.
 #
 # One study is noisy. `flaws.measure` repeats such a study many times and averages the results, now with variants that do
@@ -264,7 +265,8 @@ def checklist(study):
         "How populations were defined": yours,
         "Scores": f"{in_words(study.scores)}.",
         "Score version, and whether it was fixed in advance": yours,
-        "Other predictors": f"{in_words(study.pcs + study.covariates)}.",
+        "Other predictors": "; ".join(map(label, study.pcs + study.covariates))
+        or "None",
         "Overlap between training and test": overlap,
         "Overlap with the scores' discovery studies": yours,
         "Relatedness": relatives,

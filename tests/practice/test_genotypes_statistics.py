@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 import statsmodels.api as sm
 from scipy import stats
+from scipy.optimize import brentq
 from scipy.special import expit
 from sklearn.metrics import roc_auc_score
 
@@ -12,9 +13,8 @@ from mccprs.cohorts.simulator import PCS
 from mccprs.conformal.risk import RiskCurve
 from mccprs.errors import InputError
 from mccprs.practice.genotypes import metrics, thousand_genomes
-from mccprs.practice.genotypes.adjustment import BOTH, MEAN, RAW, held_out_percentiles, top_shares
 from mccprs.practice.genotypes.clumping import clump
-from mccprs.practice.genotypes.gwas import LinkedWorld, association
+from mccprs.practice.genotypes.linkage import LinkedWorld
 from mccprs.practice.genotypes.reporting import equal_risk_cutoff, flag_summary, percentile
 
 
@@ -22,6 +22,11 @@ from mccprs.practice.genotypes.reporting import equal_risk_cutoff, flag_summary,
 def study():
     world = LinkedWorld(variants=200, causal=10)
     return world, *world.draw(2000, np.random.default_rng(0))
+
+
+@pytest.fixture(scope="module")
+def chapter(definitions):
+    return definitions("percentiles")
 
 
 def test_ld_is_strong_within_blocks_and_absent_between(study):
@@ -32,18 +37,18 @@ def test_ld_is_strong_within_blocks_and_absent_between(study):
     assert neighbours[~same].max() < 0.01
 
 
-def test_association_equals_least_squares(study):
+def test_association_equals_least_squares(study, chapter):
     _, genotypes, trait = study
-    for column, row in association(genotypes, trait).iloc[::40].iterrows():
+    for column, row in chapter.association(genotypes, trait).iloc[::40].iterrows():
         fit = stats.linregress(genotypes.dosages[:, column].astype(float), trait)
         expected = [fit.slope, fit.stderr, fit.pvalue]
         assert list(row[["weight", "se", "p"]]) == pytest.approx(expected, rel=1e-3)
 
 
 @pytest.mark.parametrize("window", [10_000, 250_000])
-def test_a_variant_leads_exactly_when_no_stronger_lead_is_linked_to_it(study, window):
+def test_a_variant_leads_exactly_when_no_stronger_lead_is_linked_to_it(study, chapter, window):
     _, genotypes, trait = study
-    table = association(genotypes, trait)
+    table = chapter.association(genotypes, trait)
     is_lead = table.index.isin(clump(table[::-1], genotypes, 0.2, window).index)
     position, p = table["pos"].to_numpy(), table["p"].to_numpy()
     linked = (np.corrcoef(genotypes.dosages.T) ** 2 > 0.2) & (
@@ -54,29 +59,26 @@ def test_a_variant_leads_exactly_when_no_stronger_lead_is_linked_to_it(study, wi
         clump(table.drop(columns="p"), genotypes)
 
 
-def test_adjustment_meets_normal_theory():
+def test_adjustment_meets_normal_theory(chapter):
     rng = np.random.default_rng(0)
     far = np.repeat([0, 1], 10_000)
     people = pd.DataFrame({"prs": rng.normal(2 * far, 1 + far), "PC1": far})
     people["group"] = np.where(far, "far", "European")
-    shares = top_shares(held_out_percentiles(people, "prs", ["PC1"], adjusted_reference="European"))
-    z = stats.norm.isf(0.1)
-    expected = {RAW: stats.norm.sf(z, 2, 2), MEAN: stats.norm.sf(z, 0, 2), BOTH: 0.1}
-    found = shares.query("group == 'far'").set_index("method")["flagged"].to_dict()
-    assert found == pytest.approx(expected, abs=0.015)
-    with pytest.raises(InputError, match="reference group 'SAS'"):
-        held_out_percentiles(people, "prs", ["PC1"], "SAS")
+    shares = chapter.top_shares(chapter.held_out_ranks(people, "prs", ["PC1"]))
+    # Centred, the panel is an even mixture of normals with SDs of 1 and 2.
+    cut = brentq(lambda x: stats.norm.sf(x, 0, [1, 2]).mean() - 0.1, 0, 5)
+    expected = [stats.norm.sf(stats.norm.isf(0.1), 2, 2), stats.norm.sf(cut, 0, 2), 0.1]
+    assert shares.query("group == 'far'")["flagged"].tolist() == pytest.approx(expected, abs=0.015)
 
 
-def test_real_groups_reach_a_tenth_only_with_the_variance_adjusted(public_data):
+def test_real_groups_reach_a_tenth_only_with_the_variance_adjusted(public_data, chapter):
     panel = thousand_genomes.reference_panel()
     assert len(panel) == 2504 - 24
-    shares = top_shares(held_out_percentiles(panel, "Kidney disease", PCS)).set_index(
-        ["method", "group"]
-    )
-    assert shares["flagged"][RAW, "African"] > 0.995
-    assert not shares["covers"][MEAN].all()
-    assert shares["covers"][BOTH].all()
+    ranks = chapter.held_out_ranks(panel, "Kidney disease", PCS)
+    shares = chapter.top_shares(ranks).set_index(["method", "group"]).sort_index()
+    assert shares["flagged"][chapter.RAW, "African"] > 0.995
+    assert not shares["covers"][chapter.MEAN].all()
+    assert shares["covers"][chapter.BOTH].all()
 
 
 def test_nagelkerke_and_the_odds_ratio_equal_r(reference):

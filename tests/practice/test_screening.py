@@ -80,7 +80,7 @@ def test_boosting_nears_the_true_model_and_repeats_without_its_cache(small, tmp_
 
 def test_youdens_cut_by_hand(definitions):
     # From 4 up, two of three cases and no control are flagged. From 2 up, the sum is only 1 + 1/2.
-    assert definitions("screening").youden_cut([0, 1, 0, 1, 1], [1, 2, 3, 4, 5]) == 4
+    assert definitions("screening").youden_cut([0, 1, 0, 1, 1], [1, 2, 3, 4, 5]) == 3.5
 
 
 def test_every_importance_finds_the_true_order(small, definitions):

@@ -15,11 +15,6 @@ from mccprs.evaluation.nri import nri
 from mccprs.evaluation.roc import Z, auroc, by_class, paired_auroc_test
 
 
-def require_complete(people: pd.DataFrame, columns: Sequence[str]) -> None:
-    if unusable := [name for name in columns if name not in people or people[name].isna().any()]:
-        raise InputError(f"Columns are absent or have missing values: {listing(unusable)}.")
-
-
 def nagelkerke_r2(y: ArrayLike, risk: ArrayLike, baseline: ArrayLike) -> float:
     """Nagelkerke's R2 of the predicted `risk` against a `baseline`, which may be one prevalence."""
     loss, null = (log_loss(y, np.broadcast_to(p, np.shape(y))) for p in (risk, baseline))
@@ -92,7 +87,9 @@ def assess_score(
         For the NRI's bootstrap.
     """
     for people in (train, test):
-        require_complete(people, [outcome, score, *covariates])
+        needed = [outcome, score, *covariates]
+        if bad := [name for name in needed if name not in people or people[name].isna().any()]:
+            raise InputError(f"Columns are absent or have missing values: {listing(bad)}.")
         if set(people[outcome]) != {0, 1}:
             raise InputError(f"{outcome!r} must hold both controls (0) and cases (1), and no more.")
     y, risks, liability = test[outcome].to_numpy(), [], []

@@ -1,8 +1,8 @@
-"""A small simulated association study, with linkage disequilibrium (LD) in blocks."""
+"""Simulated genotypes and a trait, with linkage disequilibrium (LD) in blocks."""
 
 import numpy as np
 import pandas as pd
-from scipy.special import ndtri, stdtr
+from scipy.special import ndtri
 
 from mccprs.arrays import Floats
 from mccprs.errors import InputError
@@ -57,18 +57,3 @@ class LinkedWorld:
         ).assign(ref="A", alt="G")
         trait = dosages @ self.effects.astype("float32") + rng.normal(0, self.noise, n)
         return Genotypes(pd.RangeIndex(n), variants, dosages), trait
-
-
-def association(genotypes: Genotypes, trait: Floats) -> pd.DataFrame:
-    """Summary statistics from regressing the trait on each variant alone: a weights table with se and p."""
-    n = len(genotypes.people)
-    if len(trait) != n or np.isnan(trait).any() or np.isnan(genotypes.dosages).any():
-        raise InputError("The association test needs a trait value and every call for each person.")
-    centred, y = genotypes.dosages - genotypes.dosages.mean(axis=0), trait - trait.mean()
-    squares = np.einsum("ij,ij->j", centred, centred, dtype=float)
-    if not squares.all():
-        raise InputError("Some variants do not vary. Filter them out.")
-    beta = y.astype(centred.dtype) @ centred / squares
-    se = np.sqrt((y @ y / squares - beta**2) / (n - 2))
-    named = genotypes.variants.rename(columns={"alt": "effect", "ref": "other"})
-    return named.assign(weight=beta, se=se, p=2 * stdtr(n - 2, -np.abs(beta / se)))
