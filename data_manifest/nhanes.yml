@@ -4,6 +4,7 @@ source: nhanes
 id: id
 population: population
 covariates: [sex, age_at_diagnosis, duration]
+context: [age, sex]
 describe: [year, age, egfr_2009, egfr_2021]
 outcomes: [stroke, mi, low_egfr, low_egfr_2021]
 train: [White]

@@ -27,6 +27,15 @@ assumed:
   # On the log scale. `missing` is the share of people with no measurement.
   creatinine: {healthy_sd: 0.16, least_rise: 0.15, mean_extra_rise: 0.30, missing: 0.05}
 
+  # A population outside the paper. Each person's ancestry is drawn from a symmetric beta law, and moves them from WB's
+  # values at 0 to these at 1. The shifts are added to WB's.
+  admixed:
+    ancestry: 1.2
+    tagging: 0.65
+    score_spread: 1.3
+    score_shift: {prs_t2d: 0.8, prs_stroke: -1.5, prs_bp: -0.5, prs_cad: -2.0, prs_lipids: -0.5, prs_ckd: -1.5}
+    pc_shift: [0, 0, 12, 0]
+
   # age             mean and SD of a normal curve, before it is cut to age_range
   # duration        mean and SD, in years
   # fst             drift of allele frequencies from the discovery ancestry

@@ -104,12 +104,12 @@ def test_cross_fitted_error_has_one_interval_wherever_it_is_shown(analysis):
     assert here[ends].to_numpy() == pytest.approx(there[ends].to_numpy())
 
 
-def test_validity_reports_four_methods_each_with_a_suitable_interval(analysis):
+def test_validity_reports_five_methods_each_with_a_suitable_interval(analysis):
     table = (
         analysis.validity()
         .query("alpha == 0.05 and train == 'ADVANCE' and test == 'SA'")
         .set_index("method")
     )
-    assert list(table.index) == ["published", "recentred", "weighted", "local"]
-    assert list(table["interval"]) == ["Clopper-Pearson"] * 3 + ["range on new people"]
+    assert list(table.index) == ["published", "recentred", "weighted", "local", "conditional"]
+    assert list(table["interval"]) == ["Clopper-Pearson"] * 3 + ["range on new people"] * 2
     assert table.loc["local", "error_cases"] <= 0.05 < table.loc["local", "error_cases_high"]

@@ -87,7 +87,9 @@ def test_small_errors_and_the_tests_that_would_betray_them_are_withheld(analysis
     exact, shown = analysis.validity(), TABLES["validity"].shareable(analysis)
     small = (exact["error_cases"] * exact["n_cases"]).round().between(1, 4)
     assert shown.loc[small, "error_cases"].isna().all()
-    assert shown.loc[small & (exact["method"] != "local"), "error_cases_high"].isna().all()
+    assert (
+        shown.loc[small & (exact["interval"] == "Clopper-Pearson"), "error_cases_high"].isna().all()
+    )
     assert shown["error_cases"].notna().mean() > 0.7
     assert not shown["shortfall"].str.contains("there are").any()
     checks = TABLES["downsampling_checks"].shareable(analysis).set_index("variable")["p_value"]

@@ -51,7 +51,7 @@ def predict(people, study_file, cli, tmp_path):
 @pytest.mark.parametrize("combine", ["pooled", "mean"])
 def test_each_person_is_judged_against_their_own_population(people, predict, combine):
     new = people.assign(prs=people["prs"] + 0.1)[::-1].reset_index(drop=True)
-    calls = predict(new.iloc[:, ::-1], "--alpha", "0.1", combine=combine)
+    calls = predict(new.iloc[:, ::-1], "--alpha", "0.1", combine=combine, context=[])
     north, south = (people[people["ancestry"] == name] for name in ("North", "South East"))
     model = MCCPClassifier(combine=combine).fit(north[PREDICTORS], north["event"])
     expected = pd.concat(

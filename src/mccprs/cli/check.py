@@ -3,7 +3,9 @@
 import pandas as pd
 
 from mccprs.cohorts.cohort import Cohort
-from mccprs.evaluation.study.plan import Comparison, class_sizes
+from mccprs.evaluation.study.plan import Calibrated, Comparison, class_sizes
+
+OWN_CALIBRATIONS: tuple[Calibrated, ...] = ("locally", "along the context")
 
 
 def support(cohort: Cohort) -> pd.DataFrame:
@@ -18,8 +20,9 @@ def support(cohort: Cohort) -> pd.DataFrame:
             trains = study.train if population in study.test else [population]
             least = max(
                 (
-                    Comparison.of(cohort, train, population, outcome).capacity(local=True)
+                    Comparison.of(cohort, train, population, outcome).capacity(way)
                     for train in trains
+                    for way in OWN_CALIBRATIONS
                 ),
                 key=lambda capacity: capacity.smallest_p.max(),
             )
@@ -75,7 +78,7 @@ def without_risk(cohort: Cohort) -> list[str]:
 
 
 def report(cohort: Cohort) -> str:
-    """For the analyst's own screen: its counts are not masked."""
+    """For the analyst's own screen: its counts are exact."""
     study, intake, table = cohort.study, cohort.intake, support(cohort)
     gaps = {one.name: cohort.X[one.inputs[0]].isna().sum() for one in cohort.predictors}
     short = table[table["shortfall"] != ""]
@@ -95,6 +98,9 @@ def report(cohort: Cohort) -> str:
         "Missing predictors, imputed inside the training folds": [
             f"{name}: {n:,}" for name, n in gaps.items() if n
         ],
+        "Context, along which the error level is held": [", ".join(study.along)]
+        if study.along
+        else [],
         "People shared by training and test": shared_people(cohort),
         "No risk, PPV or net benefit": without_risk(cohort),
         "People and cases": table.to_string(index=False, float_format="{:.4f}".format).splitlines(),

@@ -100,7 +100,7 @@ def _warn(lines: list[str]) -> None:
 def main() -> None:
     """Polygenic risk prediction that knows when it is unsure.
 
-    A STUDY is a study file, or one of the built-in studies `simulated` and `nhanes`.
+    A STUDY is a study file, or one of the built-in studies `simulated`, `nhanes` and `nhanes_clinical`.
     """
 
 
@@ -248,6 +248,7 @@ def fit(study: str, outcome: str, out: Path, train: str | None, pairs: Pairs) ->
     with staged_file(out) as path:
         path.write_text(model.model_dump_json(), encoding="utf-8")
     click.echo(f"Wrote {out}: trained on {model.train}, calibrated for {', '.join(model.groups)}.")
+    click.echo(f"Context: {', '.join(one.name for one in model.context) or 'none'}.")
 
 
 @main.command()

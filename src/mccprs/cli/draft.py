@@ -13,6 +13,7 @@ import yaml
 
 from mccprs._runtime.outputs import staged_file
 from mccprs.cohorts.datasets import ukb
+from mccprs.cohorts.study import AGE_OR_SEX, default_context
 from mccprs.errors import InputError
 from mccprs.reading.formats import open_tables
 from mccprs.reading.limits import LIMITS
@@ -34,8 +35,7 @@ ROLES = {
     r"|rf_p_.*|unrelated|reference|.*confidence|in_regression",
     "pcs": r"pc[ _]?\d+",
     "scores": r"(.*[ _])?(w?prs|pgs|grs).*|score\d*(_sum|_avg|sum)?",
-    "covariates": r"sex|gender|male|female|age([ _]at)?([ _](diagnosis|dx|onset|baseline|recruitment))?"
-    r"|(diabetes[ _])?duration|bmi|smok.*",
+    "covariates": rf"{AGE_OR_SEX}|(diabetes[ _])?duration|bmi|smok.*",
 }
 # PLINK's and PRSice's names for scores. Elsewhere, a name like `egfr_avg` is more likely clinical.
 SCORING_TOOLS = r".*_(sum|avg)|(pt_)?(1|0\.\d+|[\d.]+e[-.]\d+)"
@@ -175,6 +175,10 @@ def draft_study(files: Sequence[Path], out: Path) -> None:
     lines += [_line(role, roles[role][0]) for role in ("population", "family") if roles[role]]
     lines += [
         _line(role, roles.get(role, [])) for role in ("scores", "pcs", "covariates", "outcomes")
+    ]
+    lines += [
+        "# The error level is held along these columns. Write [] for none.\n",
+        _line("context", list(default_context(roles["pcs"], roles.get("covariates", [])))),
     ]
     lines.append(
         "# By default, train on the largest population and test in all.\n# train: []\n# test: []\n"

@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 
 from mccprs._runtime.cache import file_digest, remember
-from mccprs.arrays import Booleans, Integers
+from mccprs.arrays import Booleans, Floats, Integers
 from mccprs.cohorts.doubts import refuse_codes, refuse_leaks
 from mccprs.cohorts.parameters import Parameters
 from mccprs.cohorts.sources import Intake, gather
@@ -22,26 +22,31 @@ from mccprs.reading.limits import check_limit
 from mccprs.reading.predictors import Predictor, Role, mostly_missing
 from mccprs.reading.values import Column, text, word
 
-EVERYONE = "Everyone"
+EVERYONE, UNLABELLED = "Everyone", "Unlabelled"
 
 
 @dataclass(frozen=True)
 class Sample:
-    """The people of one population whose outcome is known. `family` is None if the study has no such column."""
+    """The people of one population whose outcome is known. `family` and `context` are None if the study has none."""
 
     X: pd.DataFrame
     y: Integers
     family: Integers | None = None
+    context: Floats | None = None
 
     def take(self, rows: Any) -> Self:
-        return type(self)(
-            self.X.iloc[rows], self.y[rows], None if self.family is None else self.family[rows]
+        family, context = (
+            None if one is None else one[rows] for one in (self.family, self.context)
         )
+        return type(self)(self.X.iloc[rows], self.y[rows], family, context)
 
 
 @dataclass(frozen=True)
 class Cohort:
-    """Aligned columns, one row for each person, in order of ID. The IDs themselves are not kept."""
+    """Aligned columns, one row for each person, in order of ID. The IDs themselves are not kept.
+
+    `context` holds the context as model inputs. `groupings` holds it and the subgroups as numbers or words.
+    """
 
     study: Study
     population: pd.Series
@@ -50,6 +55,9 @@ class Cohort:
     described: pd.DataFrame
     predictors: list[Predictor]
     intake: Intake
+    context: pd.DataFrame
+    context_columns: list[Predictor]
+    groupings: pd.DataFrame
     family: Integers | None = None
 
     @property
@@ -59,14 +67,18 @@ class Cohort:
     @cached_property
     def fingerprint(self) -> str:
         """Changes whenever any value does."""
-        table = pd.concat([self.population, self.X, self.outcomes, self.described], axis="columns")
+        table = pd.concat(
+            [self.population, self.X, self.outcomes, self.described, self.groupings], axis="columns"
+        )
         rows = pd.util.hash_pandas_object(table, index=False).to_numpy()
         return joblib.hash([list(table.columns), rows, self.family])
 
     def labelled(self, population: str, outcome: str) -> Sample:
         rows = ((self.population == population) & self.outcomes[outcome].notna()).to_numpy()
         family = None if self.family is None else self.family[rows]
-        return Sample(self.X[rows], self.outcomes[outcome].to_numpy()[rows].astype(int), family)
+        context = self.context.to_numpy()[rows] if self.context_columns else None
+        y = self.outcomes[outcome].to_numpy()[rows].astype(int)
+        return Sample(self.X[rows], y, family, context)
 
     def oversampled(self, population: str, outcome: str) -> bool:
         """Whether the sample's share of cases was set by design, and so is not a prevalence.
@@ -139,8 +151,8 @@ def _settled(study: Study, found: list[str]) -> dict[str, Any]:
     )
     prevalence = {spelling.get(word(name), name): one for name, one in study.prevalence.items()}
     return {
-        "train": train or tuple(found[:1]),
-        "test": test or tuple(found),
+        "train": train or tuple(sorted(found, key=lambda name: name == UNLABELLED)[:1]),
+        "test": tuple(dict.fromkeys([*(test or found), *{UNLABELLED} & set(found)])),
         "prevalence": prevalence,
     }
 
@@ -168,6 +180,18 @@ def _encoded(study: Study, name: str, role: Role, column: Column) -> tuple[Predi
     return predictor, inputs.reset_index(drop=True)
 
 
+def _decoded(predictor: Predictor, inputs: pd.DataFrame) -> pd.DataFrame:
+    """One column again: the numbers, or each person's category."""
+    if predictor.categories is None:
+        return inputs
+    values = inputs.to_numpy()
+    position = (
+        values[:, 0] if len(predictor.categories) == 2 else values @ np.arange(values.shape[1])
+    )
+    codes = np.nan_to_num(position, nan=-1).astype(int)
+    return pd.DataFrame({predictor.name: pd.Categorical.from_codes(codes, predictor.categories)})
+
+
 def _chosen(
     study: Study, columns: dict[str, Column], intake: Intake
 ) -> tuple[pd.Series, dict[str, Column], list[str]]:
@@ -181,8 +205,12 @@ def _chosen(
                 f"The study names the population {name!r}, but has no `population` column."
             )
     settled = _settled(study, _by_size(population))
+    if pcs := [name for name in study.pcs if name in study.along]:
+        # The PCs say where these people lie, which is all that a label was for.
+        placed = np.all([columns[name].numbers().notna() for name in pcs], axis=0)
+        population = population.mask(population.isna() & placed, UNLABELLED)
     keep = intake.drop("no population", population.isna())
-    listed = population.isin(settled["train"] + settled["test"])
+    listed = population.isin([*settled["train"], *settled["test"], UNLABELLED])
     keep &= intake.drop("population not in train or test", keep & ~listed)
     columns = {
         name: replace(column, values=column.values[keep.to_numpy()])
@@ -207,6 +235,11 @@ def _read(study: Study, data: pd.DataFrame | None = None) -> tuple[Cohort, dict[
                 raise columns[name].error("is empty for everyone in the study.")
             predictors.append(predictor)
     described = [_encoded(study, name, "covariate", columns[name])[1] for name in study.describe]
+    coded = {one.name: (one, inputs[one.name]) for one in predictors}
+    for name in (name for name in study.along + study.subgroups if name not in coded):
+        coded[name] = _encoded(study, name, "covariate", columns[name])
+        if coded[name][1].isna().all(axis=None):
+            raise columns[name].error("is empty for everyone in the study.")
     outcomes = pd.DataFrame(index=population.index)
     for name in study.outcomes:
         status = columns[name].case_status(
@@ -235,6 +268,9 @@ def _read(study: Study, data: pd.DataFrame | None = None) -> tuple[Cohort, dict[
         table(described),
         predictors,
         intake,
+        table(coded[name][1] for name in study.along),
+        [coded[name][0] for name in study.along],
+        table(_decoded(*coded[name]) for name in dict.fromkeys(study.along + study.subgroups)),
         _families(columns[study.family])[keep] if study.family else None,
     )
     check_limit("predictors", cohort.X.shape[1], "With its categories, the study")

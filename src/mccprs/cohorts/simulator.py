@@ -107,6 +107,36 @@ class Simulator:
             self._reference(population)
         return self._people(population, n, rng, self._intercepts[repr(population)])
 
+    def admixed(self, n: int, rng: np.random.Generator, bend: float = 1.0) -> pd.DataFrame:
+        """New people with a continuous `ancestry`, from 0 (like WB) to 1, along which scores drift and weaken.
+
+        Their causes of disease are WB's at every ancestry, so no risk differs: only its measurement does.
+
+        Parameters
+        ----------
+        n : int
+            How many to draw.
+        rng : numpy.random.Generator
+            The source of the people.
+        bend : float
+            The drift follows ancestry to this power, so that 1 is a straight line.
+        """
+        settings, home = self.assumed["admixed"], self.populations["WB"]
+        people = self.draw(home, n, rng)
+        ancestry = rng.beta(settings["ancestry"], settings["ancestry"], (n, 1))
+        tagging, spread = (
+            1 + ancestry * (settings[name] - 1) for name in ("tagging", "score_spread")
+        )
+        centre, drift = (
+            np.array([shifts.get(name, 0.0) for name in self.scores])
+            for shifts in (home.score_shift, settings["score_shift"])
+        )
+        noise = home.score_spread * rng.standard_normal((n, len(self.scores)))
+        measured = tagging * (people[self.scores] - centre) + np.sqrt(1 - tagging**2) * noise
+        people[self.scores] = centre + drift * ancestry**bend + spread * measured
+        people[PCS] += ancestry * settings["pc_shift"]
+        return people.assign(population="Admixed", ancestry=ancestry[:, 0])
+
     def _reference(self, population: Population) -> pd.DataFrame:
         """The sample whose mean risks equal the prevalences, and so fix the population's intercepts."""
         number = [*self.populations, population.name].index(population.name)

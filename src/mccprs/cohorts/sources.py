@@ -58,7 +58,7 @@ def _tables(study: Study, frame: pd.DataFrame | None) -> list[Table]:
     elif study.source == "nhanes":
         from mccprs.cohorts.datasets.nhanes import diabetes_cohort
 
-        tables = [LoadedTable(Path("NHANES"), diabetes_cohort())]
+        tables = [LoadedTable(Path("NHANES"), diabetes_cohort(study.columns))]
     elif study.data:
         tables = open_tables([Path(name) for name in study.data], study.id)
     else:
@@ -75,9 +75,13 @@ def gather(study: Study, frame: pd.DataFrame | None = None) -> tuple[dict[str, C
     """Each of the study's columns, for the people who are in every file, in order of ID."""
     tables = _tables(study, frame)
     names = [name for name in (study.population, study.family) if name]
-    names += [*study.predictors, *study.outcomes, *study.describe] + [EXCLUDED] * (
-        study.source == "ukb"
-    )
+    names += [
+        *study.predictors,
+        *study.outcomes,
+        *study.describe,
+        *study.along,
+        *study.subgroups,
+    ] + [EXCLUDED] * (study.source == "ukb")
     wanted = locate(tables, names)
     files = [
         Rows.read(table, study.id, own, study.missing)

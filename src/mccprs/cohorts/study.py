@@ -20,8 +20,13 @@ from mccprs._runtime.locations import MANIFEST
 from mccprs.cohorts.parameters import Parameters, explain
 from mccprs.errors import InputError, listing, nearest
 from mccprs.reading.limits import check_limit
+from mccprs.reading.table import column_key
 
-BUILT_IN = ("simulated", "nhanes")
+BUILT_IN = ("simulated", "nhanes", "nhanes_clinical")
+
+# How columns of age and of sex are known by name.
+AGE = r"age([ _]at)?([ _](baseline|recruitment))?"
+AGE_OR_SEX = r"sex|gender|male|female|age([ _]at)?([ _](diagnosis|dx|onset|baseline|recruitment))?"
 
 Names = Annotated[
     tuple[str, ...], BeforeValidator(lambda value: [value] if isinstance(value, str) else value)
@@ -29,6 +34,13 @@ Names = Annotated[
 # Values for every column, or column by column.
 Values = Names | dict[str, Names]
 Share = Annotated[float, Field(gt=0, lt=1)]
+
+
+def default_context(pcs: Sequence[str], covariates: Sequence[str]) -> tuple[str, ...]:
+    known = (
+        name for name in covariates if re.fullmatch(AGE_OR_SEX, column_key(name.rpartition(":")[2]))
+    )
+    return (*known, *pcs)
 
 
 class Study(Parameters):
@@ -44,6 +56,8 @@ class Study(Parameters):
     pcs: Names = ()
     covariates: Names = ()
     describe: Names = ()
+    context: Names | None = None
+    subgroups: Names = ()
     outcomes: Names = Field(min_length=1)
     train: Names = ()
     test: Names = ()
@@ -81,10 +95,16 @@ class Study(Parameters):
         return self.scores + self.pcs + self.covariates
 
     @property
+    def along(self) -> tuple[str, ...]:
+        """The context: as stated, or else the PCs and any covariates of age or sex."""
+        return default_context(self.pcs, self.covariates) if self.context is None else self.context
+
+    @property
     def columns(self) -> tuple[str, ...]:
         """Every column that the study reads, but for the ID."""
         grouping = tuple(name for name in (self.population, self.family) if name)
-        return grouping + self.predictors + self.outcomes + self.describe
+        listed = self.predictors + self.outcomes + self.describe + self.along + self.subgroups
+        return tuple(dict.fromkeys(grouping + listed))
 
     @property
     def parameters(self) -> Parameters:
@@ -158,6 +178,13 @@ class Study(Parameters):
                         f"column {name!r} is listed under both {roles[key]} and {role}."
                     )
                 roles[key] = role
+        for key, names in {"context": self.along, "subgroups": self.subgroups}.items():
+            for name in names:
+                role = roles.get(name.strip().casefold(), "covariates")
+                if role in ("id", "population", "family", "outcomes") or names.count(name) > 1:
+                    raise ValueError(
+                        f"column {name!r} is listed under both {role} and {key}, or twice."
+                    )
         return self
 
     @model_validator(mode="after")
@@ -165,7 +192,11 @@ class Study(Parameters):
         if self.source != "ukb" and {"follow_up_years", "incident_only"} & self.model_fields_set:
             raise ValueError("follow_up_years and incident_only need `source: ukb`.")
         named = [
-            ("categorical", self.categorical, self.covariates + self.describe),
+            (
+                "categorical",
+                self.categorical,
+                self.covariates + self.describe + self.along + self.subgroups,
+            ),
             ("missing", self.missing if isinstance(self.missing, dict) else (), self.columns),
             ("real", self.real if isinstance(self.real, dict) else (), self.columns),
             ("case", self.case if isinstance(self.case, dict) else (), self.outcomes),
@@ -220,7 +251,7 @@ def study_path(study: str | Path) -> Path:
 
 
 def load_study(study: str | Path = "simulated", **parameters: Any) -> Study:
-    """Read a study file, or the built-in study "simulated" or "nhanes".
+    """Read a study file, or a built-in study such as "simulated" or "nhanes".
 
     Parameters
     ----------

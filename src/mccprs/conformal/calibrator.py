@@ -7,8 +7,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from mccprs.arrays import Floats, Integers
+from mccprs.conformal.context import Usual
 from mccprs.conformal.planning import Capacity, excluded_ranks
-from mccprs.conformal.pvalues import Calibration, finite_scores, interpolated_p_values
+from mccprs.conformal.pvalues import SIGNS, Calibration, finite_scores, interpolated_p_values
 
 Combine = Literal["pooled", "mean"]
 
@@ -17,7 +18,8 @@ Combine = Literal["pooled", "mean"]
 class Calibrator:
     """One calibration for each fold model, or a single one that judges their mean score.
 
-    `sizes` counts distinct controls and cases. `weights` has one entry for each calibration row.
+    `sizes` counts distinct controls and cases. `weights` has one entry for each calibration row. With
+    `usual`, what is ranked is how unusual a score is for the person's context.
     """
 
     folds: tuple[Calibration, ...]
@@ -25,15 +27,18 @@ class Calibrator:
     combine: Combine = "pooled"
     weights: Floats | None = None
     interpolate: bool = False
-    recentred: bool = False
+    usual: Usual | None = None
+    approximate: bool = False
+
+    def __post_init__(self) -> None:
+        if self.interpolate and self.weights is not None:
+            raise ValueError("Interpolation is for whole ranks, so it cannot use sample_weight.")
 
     @classmethod
     def split(
         cls, scores: Floats, y: ArrayLike, weights: Floats | None = None, interpolate: bool = False
     ) -> Self:
         """Calibrate on people who took no part in fitting, each with one score."""
-        if interpolate and weights is not None:
-            raise ValueError("Interpolation is for whole ranks, so it cannot use sample_weight.")
         rows = np.arange(len(scores)) if weights is None else np.flatnonzero(weights)
         fold = Calibration.from_scores(scores[rows], np.asarray(y)[rows], rows)
         return cls((fold,), fold.sizes, weights=weights, interpolate=interpolate)
@@ -42,30 +47,54 @@ class Calibrator:
     def exact(self) -> bool:
         """Whether the p-values are plain split-conformal ranks, whose error has a known law."""
         return len(self.folds) == 1 and not (
-            self.interpolate or self.recentred or self.weights is not None
+            self.interpolate or self.approximate or self.weights is not None
         )
 
     @property
     def capacity(self) -> Capacity:
         beyond_everyone = np.tile([1e300, -1e300], (len(self.folds), 1))
         averaged = len(self.folds) if self.combine == "mean" else 1
-        return Capacity(self.sizes, self.p_values(beyond_everyone).diagonal(), averaged)
+        return Capacity(self.sizes, self._ranks(beyond_everyone).diagonal(), averaged)
 
     def judged(self, fold_scores: Floats) -> Floats:
         """One row of scores for each calibration."""
         return fold_scores.mean(axis=0, keepdims=True) if len(self.folds) == 1 else fold_scores
 
-    def p_values(self, fold_scores: Floats, own_weight: Floats | None = None) -> Floats:
-        """(n, 2) p-values from (folds, n) scores. `own_weight` is for new people whose weight is known."""
+    def held_out(self) -> tuple[Integers, Floats, Integers]:
+        """The calibration rows in order, each once, with their scores and outcomes."""
+        parts = [
+            (rows, SIGNS[label] * fold.nonconformity[label], np.full(len(rows), label))
+            for fold in self.folds
+            for label, rows in enumerate(fold.rows)
+        ]
+        rows, scores, y = map(np.concatenate, zip(*parts, strict=True))
+        rows, first = np.unique(rows, return_index=True)
+        return rows, scores[first], y[first]
+
+    def p_values(
+        self, fold_scores: Floats, context: Floats | None = None, own_weight: Floats | None = None
+    ) -> Floats:
+        """(n, 2) p-values from (folds, n) scores. `own_weight` is for new people whose weight is known.
+
+        Nobody outside the range of the calibration's context loses a label.
+        """
         scores = finite_scores(self.judged(fold_scores))
+        if self.usual is None:
+            return self._ranks(scores, own_weight)
+        assert context is not None
+        p = self._ranks(self.usual.unusualness(scores[0], context)[None], own_weight)
+        p[self.usual.basis.outside(context).any(axis=1)] = 1
+        return p
+
+    def _ranks(self, scores: Floats, own_weight: Floats | None = None) -> Floats:
         if self.interpolate:
             return interpolated_p_values(self.folds[0], scores[0])
         # Binary search is several times quicker on keys that are nearly in order.
-        order = np.argsort(scores[0])
+        order = np.argsort(np.atleast_2d(scores[0])[0])
         own = self.new_weight() if own_weight is None else own_weight[order, None]
         total = np.zeros((2, len(order))).T
         for fold, values in zip(self.folds, scores, strict=True):
-            as_strange = fold.as_strange(values[order], self.weights)
+            as_strange = fold.as_strange(values[..., order], self.weights)
             if self.combine == "mean":
                 as_strange = (as_strange + own) / (fold.totals(self.weights) + own)
             total += as_strange
@@ -106,6 +135,8 @@ class Calibrator:
 
     def moved_to(self, fold_scores: Floats) -> Self:
         """Shifted and stretched to the mean and SD of these scores, which loses any guarantee."""
+        if self.usual is not None:
+            raise ValueError("A model that is calibrated along a context cannot be recentred.")
         pairs = zip(self.folds, self.judged(fold_scores), strict=True)
         folds = tuple(fold.moved_to(scores, self.weights) for fold, scores in pairs)
-        return replace(self, folds=folds, interpolate=False, recentred=True)
+        return replace(self, folds=folds, interpolate=False, approximate=True)

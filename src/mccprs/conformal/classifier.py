@@ -2,7 +2,7 @@
 
 import copy
 import warnings
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from numbers import Integral
 from typing import Any, Self
 
@@ -26,6 +26,9 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from mccprs.arrays import Booleans, Floats, Integers
 from mccprs.conformal.base_model import default_estimator, fit_copy
 from mccprs.conformal.calibrator import Calibrator, Combine
+from mccprs.conformal.columns import ContextColumns
+from mccprs.conformal.conditional import calibrate_along, lending_rows
+from mccprs.conformal.context import Labelled
 from mccprs.conformal.elastic_net import LogOddsClassifier, checked_weights, encode_two_classes
 from mccprs.conformal.families import family_codes
 from mccprs.conformal.folds import Splits, stratified_splits
@@ -140,6 +143,11 @@ class MCCPClassifier(LogOddsClassifier):
             )
             self.seen_, held_out = SeenRows.of(X, labels), [rows for _, rows in splits]
         self._calibrate(X, labels, weights, held_out)
+        self.context_: ContextColumns | None = None
+        self.lenders_ = None
+        if isinstance(X, pd.DataFrame | np.ndarray):
+            rows, scores, outcomes = lending_rows(self.calibrator_)
+            self.lenders_ = scores, outcomes, _safe_indexing(X, rows)
         return self
 
     def _calibrate(
@@ -163,6 +171,8 @@ class MCCPClassifier(LogOddsClassifier):
         prevalence: float | None = None,
         interpolate: bool = False,
         sample_weight: ArrayLike | None = None,
+        context: Sequence[Any] = (),
+        groups: ArrayLike | None = None,
     ) -> Self:
         """A copy calibrated on labelled people who took no part in fitting.
 
@@ -177,24 +187,46 @@ class MCCPClassifier(LogOddsClassifier):
             The population's share of cases, if the sample is enriched for them. Only `risk` uses it.
         interpolate
             More single labels from few cases, under one more assumption; see `interpolated_p_values`.
-        sample_weight
+        sample_weight, groups
             As in `fit`.
+        context
+            Columns of X, such as age, sex and PCs, along which the error should hold too: names, or
+            positions in an array. A DataFrame may hold them beside the predictors. Scores are then
+            ranked by how unusual they are for the context, and anyone outside its range is `uncertain`.
+            The guarantee for the population as a whole stays exact; along the context it is approximate.
         """
-        scores, given = self.mean_score(X), column_or_1d(y)
-        check_consistent_length(scores, given)
+        check_is_fitted(self)
+        local = copy.copy(self)
+        local.context_ = ContextColumns.of(X, context) if len(context) else None
+        if self.context_ and isinstance(X, pd.DataFrame):
+            X = X.drop(columns=self._only_context(X).difference(list(context)))
+        scores, given = local.mean_score(X), column_or_1d(y)
+        check_consistent_length(scores, given, groups)
         if unknown := set(given.tolist()) - set(self.classes_.tolist()):
             raise ValueError(
                 f"Labels {sorted(unknown, key=str)} are not among {self.classes_.tolist()}."
             )
         labels = (given == self.classes_[1]).astype(int)
         if self.seen_:
-            self.seen_.refuse(self._in_order(X), labels)
+            self.seen_.refuse(local._in_order(X), labels)
         if prevalence is not None and self._case_column() == 0:
             prevalence = 1 - prevalence
-        local, weights = copy.copy(self), checked_weights(sample_weight, labels)
-        local.n_rows_ = len(labels)
-        local.calibrator_ = Calibrator.split(scores, labels, weights, interpolate)
-        local.risk_curve_ = RiskCurve.fit(scores, labels, prevalence, weights)
+        weights, local.n_rows_ = checked_weights(sample_weight, labels), len(labels)
+        if columns := local.context_:
+            family = None if groups is None else family_codes(groups)
+            people = Labelled(scores, labels, columns.encode(X), family, weights)
+            # A prefit model's own people are the ones that it calibrated on, so it has no lenders.
+            lent = self.lenders_ if self.seen_ else None
+            lenders = (
+                Labelled(lent[0], lent[1], columns.encode(lent[2], partial=True)) if lent else None
+            )
+            local.calibrator_ = calibrate_along(people, lenders, self.random_state, interpolate)
+            curve = RiskCurve.fit_along(people)
+        else:
+            local.calibrator_ = Calibrator.split(scores, labels, weights, interpolate)
+            curve = RiskCurve.fit(scores, labels, None, weights)
+        share = float(np.average(labels, weights=weights))
+        local.risk_curve_ = curve.moved(share, prevalence) if curve.known else curve
         return local
 
     def recentred(self, X: Any) -> Self:
@@ -237,7 +269,7 @@ class MCCPClassifier(LogOddsClassifier):
                 "This model has no risk, which takes local cases and controls: use predict_table "
                 "for its calls, or recalibrated() with both classes."
             )
-        return self.risk_curve_.log_odds(scores)
+        return self.risk_curve_.log_odds(scores, self._context(X))
 
     def predict_p(self, X: Any) -> Floats:
         """(n, 2) p-values, in the order of `classes_`.
@@ -248,7 +280,7 @@ class MCCPClassifier(LogOddsClassifier):
             Predictors, as in `fit`.
         """
         scores = self.fold_scores(X)
-        return self.calibrator_.p_values(scores)
+        return self.calibrator_.p_values(scores, self._context(X))
 
     def predict_set(self, X: Any, alpha: Alpha = 0.05, delta: float | None = None) -> Booleans:
         """(n, 2) booleans in the order of `classes_`, or (n, 2, k) for a list of k levels.
@@ -271,6 +303,8 @@ class MCCPClassifier(LogOddsClassifier):
     ) -> pd.DataFrame:
         """p_control, p_case, call, confidence, credibility and risk for each row.
 
+        With a context there is also a `note`, which says if someone lies outside its range.
+
         Parameters
         ----------
         X, alpha, delta
@@ -280,8 +314,15 @@ class MCCPClassifier(LogOddsClassifier):
         case = self._case_column()
         order = [1 - case, case]
         levels = dict(zip(CLASSES, self._cutoffs(alpha, delta)[order], strict=True))
-        table = call_table(self.calibrator_.p_values(scores)[:, order], levels)
-        table["risk"] = expit((2 * case - 1) * self.risk_curve_.log_odds(scores.mean(axis=0)))
+        context = self._context(X)
+        table = call_table(self.calibrator_.p_values(scores, context)[:, order], levels)
+        log_odds = self.risk_curve_.log_odds(scores.mean(axis=0), context)
+        table["risk"] = expit((2 * case - 1) * log_odds)
+        if self.context_ and self.calibrator_.usual and context is not None:
+            table["note"] = self.calibrator_.usual.basis.notes(context, self.context_.names)
+            table.loc[
+                table["note"] != "", ["p_control", "p_case", "confidence", "credibility", "risk"]
+            ] = np.nan
         return table.set_axis(X.index) if isinstance(X, pd.DataFrame | pd.Series) else table
 
     def _cutoffs(self, alpha: Alpha, delta: float | None) -> Floats:
@@ -331,8 +372,20 @@ class MCCPClassifier(LogOddsClassifier):
                 raise ValueError(f"Fold {number} would calibrate on rows that it was fitted on.")
         return [(rows, held_out) for rows, held_out in splits if len(held_out)]
 
+    def _context(self, X: Any) -> Floats | None:
+        return self.context_.encode(X) if self.context_ else None
+
+    def _only_context(self, X: pd.DataFrame) -> pd.Index:
+        """The columns that are there for the context, and are not predictors."""
+        context = self.context_.names if self.context_ else []
+        return X.columns.intersection(context).difference(
+            getattr(self, "feature_names_in_", context)
+        )
+
     def _in_order(self, X: Any) -> Any:
         names = getattr(self, "feature_names_in_", None)
+        if self.context_ and isinstance(X, pd.DataFrame):
+            X = X.drop(columns=self._only_context(X))
         if names is not None and isinstance(X, pd.DataFrame) and set(X.columns) == set(names):
             return X[list(names)]
         return self._as_table(X)

@@ -26,40 +26,41 @@ def with_intercept(X: ArrayLike) -> Floats:
     return np.asfortranarray(np.column_stack([np.ones(len(values)), values]))
 
 
-def _log_likelihood(scores: Floats, y: Floats, weights: Floats) -> float:
-    terms = y * scores - np.maximum(scores, 0) - np.log1p(np.exp(-np.abs(scores)))
-    return float(weights @ terms)
-
-
 def fit_logistic(
-    design: Floats, y: ArrayLike, start: Floats | None = None, weights: Floats | None = None
+    design: Floats,
+    y: ArrayLike,
+    start: Floats | None = None,
+    weights: Floats | None = None,
+    penalties: Floats | None = None,
 ) -> LogisticFit:
-    """Maximum likelihood, for a design whose first column is the intercept."""
+    """Maximum likelihood, for a design whose first column is the intercept. `penalties` are ridge's."""
     target = np.asarray(y, dtype=float)
     weights = np.ones(len(target)) if weights is None else weights
+    ridge = np.zeros(design.shape[1]) if penalties is None else penalties
     is_case = target > 0.5
     separable = bool((target == is_case).all())
+
+    def assess(coef: Floats) -> tuple[Floats, float]:
+        scores = design @ coef
+        terms = target * scores - np.maximum(scores, 0) - np.log1p(np.exp(-np.abs(scores)))
+        return scores, float(weights @ terms - ridge @ coef**2 / 2)
+
     coef: Floats = np.zeros(design.shape[1])
     coef[0] = logit(np.average(target, weights=weights))
-    scores = design @ coef
-    likelihood = _log_likelihood(scores, target, weights)
-    if (
-        start is not None
-        and (warm := _log_likelihood(design @ start, target, weights)) > likelihood
-    ):
-        coef, scores, likelihood = start, design @ start, warm
+    scores, likelihood = assess(coef)
+    if start is not None and (warm := assess(start))[1] > likelihood:
+        coef, (scores, likelihood) = start, warm
     for _ in range(100):
         risk = expit(scores)
-        gradient = (weights * (target - risk)) @ design
+        gradient = (weights * (target - risk)) @ design - ridge * coef
         scaled = design * np.sqrt(weights * risk * (1 - risk))[:, None]
         hessian = scaled.T @ scaled
         # The small ridge on the step keeps collinear columns solvable and leaves the optimum alone.
-        hessian.flat[:: len(coef) + 1] += 1e-10 * hessian.diagonal() + 1e-12
+        hessian.flat[:: len(coef) + 1] += ridge + 1e-10 * hessian.diagonal() + 1e-12
         step = np.linalg.solve(hessian, gradient)
         gain = gradient @ step
         for _ in range(30):
-            scores = design @ (coef + step)
-            trial = _log_likelihood(scores, target, weights)
+            scores, trial = assess(coef + step)
             if trial >= likelihood - 1e-9:
                 break
             step /= 2

@@ -58,10 +58,14 @@ class Calibration:
         return type(self)((stretch * controls + shift, stretch * cases - shift), self.rows)
 
     def as_strange(self, scores: Floats, weights: Floats | None = None) -> np.ndarray:
-        """(n, 2): the number, or the weight, of each class at least as nonconforming as each score."""
-        found = np.empty((2, len(scores)), dtype=np.intp if weights is None else float)
+        """(n, 2): the number, or the weight, of each class at least as nonconforming as each score.
+
+        `scores` is (n,), or (2, n) if each class has its own.
+        """
+        scores = np.broadcast_to(scores, (2, scores.shape[-1]))
+        found = np.empty(scores.shape, dtype=np.intp if weights is None else float)
         for label, reference in enumerate(self.nonconformity):
-            first = first_as_strange(reference, SIGNS[label] * scores)
+            first = first_as_strange(reference, SIGNS[label] * scores[label])
             if weights is None:
                 found[label] = len(reference) - first
             else:
@@ -112,7 +116,9 @@ def interpolated_p_values(calibration: Calibration, scores: Floats) -> Floats:
     for label, reference in enumerate(calibration.nonconformity):
         between = np.flatnonzero((counts[:, label] > 0) & (counts[:, label] < len(reference)))
         upper = len(reference) - counts[between, label]
-        beyond = SIGNS[label] * scores[between] - reference[upper - 1]
+        beyond = (
+            SIGNS[label] * np.broadcast_to(scores, p.T.shape)[label, between] - reference[upper - 1]
+        )
         p[between, label] -= np.clip(beyond / (reference[upper] - reference[upper - 1]), 0, 1)
     return p / (calibration.sizes + 1)
 
@@ -148,10 +154,11 @@ def leave_out_p_values(scores: ArrayLike, y: ArrayLike, family: Integers | None 
     family
         A label shared by relatives. Someone with none is a family of one.
     """
-    values, is_case = finite_scores(scores), case_mask(y)
-    groups = np.arange(len(values)) if family is None else family_codes(family)
-    p = np.empty((len(values), 2))
-    for label, sign in enumerate(SIGNS):
+    is_case = case_mask(y)
+    by_class = np.broadcast_to(finite_scores(scores), (2, len(is_case)))
+    groups = np.arange(len(is_case)) if family is None else family_codes(family)
+    p = np.empty((len(is_case), 2))
+    for label, (sign, values) in enumerate(zip(SIGNS, by_class, strict=True)):
         members = np.flatnonzero(is_case == label)
         members = members[np.argsort(sign * values[members])]
         n = len(members)

@@ -67,6 +67,8 @@ def weighted_p_values(
             f"The model was calibrated on {model.n_rows_:,} rows, but there are "
             f"{len(source_weights):,} source weights."
         )
+    if model.calibrator_.usual is not None:
+        raise ValueError("A model that is calibrated along a context cannot be weighted as well.")
     return weigh(model.calibrator_, model.fold_scores(X_new), source_weights, new_weights)
 
 
@@ -81,7 +83,7 @@ def weigh(calibrator: Calibrator, scores: Floats, source: ArrayLike, new: ArrayL
     if weighted.combine == "pooled":
         totals = totals.sum(axis=0, keepdims=True)
     return Weighted(
-        weighted.p_values(scores, own),
+        weighted.p_values(scores, own_weight=own),
         np.mean([own[:, None] / (total + own[:, None]) for total in totals], axis=0),
         np.array([w.sum() ** 2 / (w**2).sum() for w in weighted.class_weights()]),
     )

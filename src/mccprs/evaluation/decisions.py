@@ -10,6 +10,7 @@ import pandas as pd
 from scipy.special import expit, logit
 
 from mccprs.arrays import Booleans, Floats, Integers
+from mccprs.conformal.context import Labelled
 from mccprs.conformal.folds import interleaved_folds
 from mccprs.conformal.pvalues import case_mask
 from mccprs.conformal.risk import RiskCurve
@@ -23,14 +24,23 @@ UNKNOWN = "cases look oversampled, and the study states no prevalence"
 
 
 def local_risk(
-    score: Floats, y: Integers, family: Integers | None, seed: int, prevalence: float | None = None
+    score: Floats,
+    y: Integers,
+    family: Integers | None,
+    seed: int,
+    prevalence: float | None = None,
+    context: Floats | None = None,
 ) -> Floats:
     """Risk on these people's own scale, cross-fitted so that nobody's outcome shapes their own."""
     risk, curve = np.empty(len(y)), None
-    for held_out in interleaved_folds(y, family, seed):
-        curve = RiskCurve.fit(score[~held_out], y[~held_out], near=curve)
-        moved = curve.moved(y[~held_out].mean(), prevalence) if curve.known else curve
-        risk[held_out] = moved.risk(score[held_out])
+    for held_out in interleaved_folds(y, family, seed, 10 if context is None else 5):
+        rest = ~held_out
+        if context is None:
+            curve = RiskCurve.fit(score[rest], y[rest], near=curve)
+        else:
+            curve = RiskCurve.fit_along(Labelled(score[rest], y[rest], context[rest]))
+        moved = curve.moved(y[rest].mean(), prevalence) if curve.known else curve
+        risk[held_out] = moved.risk(score[held_out], None if context is None else context[held_out])
     return risk
 
 

@@ -1,16 +1,23 @@
 """`mccprs fit`: one model, with a calibration for each population of the study."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 
 from mccprs.arrays import Floats
 from mccprs.cohorts.cohort import Cohort, Sample
 from mccprs.conformal.classifier import MCCPClassifier
+from mccprs.conformal.conditional import calibrate_along, held_out_people
+from mccprs.conformal.context import Basis, Usual
+from mccprs.conformal.risk import RiskCurve
 from mccprs.errors import InputError, listing, nearest
+from mccprs.evaluation.study.methods import lenders
 from mccprs.evaluation.study.plan import FEWEST_TO_TRAIN, class_sizes, prevalence_in
 from mccprs.evaluation.study.predictions import fit_model
 from mccprs.reading.values import word
-from mccprs.scoring.model_file import Fold, Group, SavedModel, Scores
+from mccprs.scoring.model_file import Along, Fold, Group, SavedModel, Scores, Terms
+from mccprs.scoring.population import Population
 
 # With fewer people, a mean of their predictors would come close to being someone's row.
 FEWEST_TO_AVERAGE = 10
@@ -38,18 +45,39 @@ def _case_gap(sample: Sample) -> Floats:
     return means[1] - means[0]
 
 
+def _terms(basis: Basis) -> Terms:
+    return Terms(**{name: values.tolist() for name, values in vars(basis).items()})
+
+
+def _along(usual: Usual, curve: RiskCurve) -> Along:
+    return Along(
+        terms=_terms(usual.basis),
+        mean=usual.mean.tolist(),
+        spread=usual.spread.tolist(),
+        informative=usual.informative,
+        risk_terms=None if curve.basis is None else _terms(curve.basis),
+        risk=[] if curve.along is None else curve.along.tolist(),
+    )
+
+
+def _calibrated(model: MCCPClassifier, source: Sample, sample: Sample, at_home: bool) -> Population:
+    """One population's calibrator, and its risk curve on the scale of its sample."""
+    seed, X = model.random_state, sample.X.to_numpy()
+    local = model if at_home else model.recalibrated(X, sample.y)
+    if sample.context is None:
+        return Population(local.calibrator_, local.risk_curve_)
+    people = held_out_people(local.calibrator_, sample.context, sample.family)
+    calibrator = calibrate_along(people, None if at_home else lenders(model, source), seed)
+    return Population(calibrator, RiskCurve.fit_along(people))
+
+
 def _group(
-    model: MCCPClassifier,
-    sample: Sample,
-    source: Sample,
-    cohort: Cohort,
-    population: str,
-    outcome: str,
+    parts: Population, sample: Sample, source: Sample, cohort: Cohort, population: str, outcome: str
 ) -> Group:
     prevalence = prevalence_in(cohort, population, outcome)
-    curve, no_risk = model.risk_curve_, ""
-    if model.calibrator_.sizes.min() < FEWEST_FOR_RISK:
-        no_risk = "too few local cases or controls"
+    calibrator, curve, no_risk = parts.calibrator, parts.risk_curve, ""
+    if class_sizes(sample.y).min() < FEWEST_FOR_RISK:
+        curve, no_risk = RiskCurve(), "too few local cases or controls"
     elif not (curve := curve.moved(sample.y.mean(), prevalence)).known:
         no_risk = "cases look oversampled, and the study gives no prevalence for this population"
     known, own_gap = sample.X.count() >= FEWEST_TO_AVERAGE, _case_gap(sample)
@@ -60,7 +88,7 @@ def _group(
     return Group(
         calibration=[
             Scores(controls=controls.tolist(), cases=(-cases[::-1]).tolist())
-            for controls, cases in (fold.nonconformity for fold in model.calibrator_.folds)
+            for controls, cases in (fold.nonconformity for fold in calibrator.folds)
         ],
         risk=None if no_risk else (curve.intercept, curve.slope),
         no_risk=no_risk,
@@ -70,6 +98,7 @@ def _group(
         case_gap=np.nan_to_num(np.where(np.isnan(own_gap), _case_gap(source), own_gap)).tolist(),
         low=low.tolist(),
         high=high.tolist(),
+        along=None if calibrator.usual is None else _along(calibrator.usual, curve),
     )
 
 
@@ -96,7 +125,7 @@ def fit_study(
     estimators = model.scorer_.estimators
     weighted = np.any([estimator.coef_ for estimator in estimators], axis=0)
     for population in dict.fromkeys([train, *cohort.populations]):
-        sample, local = cohort.unrelated(population, outcome, to=train), model
+        sample = cohort.unrelated(population, outcome, to=train)
         if population != train:
             lacking = cohort.X.columns[weighted & (sample.X.count() < FEWEST_TO_AVERAGE)]
             if len(sample.y) < FEWEST_TO_AVERAGE or len(lacking):
@@ -105,11 +134,23 @@ def fit_study(
                     f"No calibration for {population}: fewer than {FEWEST_TO_AVERAGE} people have {what}."
                 )
                 continue
-            try:
-                local = model.recalibrated(sample.X.to_numpy(), sample.y)
-            except ValueError as error:
-                raise InputError(f"{population!r} repeats people of {train!r}: {error}") from None
-        groups[population] = _group(local, sample, source, cohort, population, outcome)
+        try:
+            parts = _calibrated(model, source, sample, population == train)
+        except ValueError as error:
+            raise InputError(f"{population!r} repeats people of {train!r}: {error}") from None
+        if (
+            parts.calibrator.usual
+            and not parts.calibrator.usual.informative
+            and study.context is None
+        ):
+            # A default must not make everyone uncertain.
+            plain = replace(cohort, context_columns=[])
+            saved, notes = fit_study(plain, outcome, train)
+            return saved, [
+                f"No context is used: the model knows nothing beyond {listing(study.along)}.",
+                *notes,
+            ]
+        groups[population] = _group(parts, sample, source, cohort, population, outcome)
         if reason := groups[population].no_risk:
             notes.append(f"No risk for {population}: {reason}. See `mccprs check`.")
     distinct = {name: values.dropna().unique() for name, values in cohort.X.items()}
@@ -119,6 +160,7 @@ def fit_study(
         train=train,
         **study.model_dump(include={"source", "id", "population", "missing", "alpha", "combine"}),
         predictors=cohort.predictors,
+        context=cohort.context_columns,
         two_values={
             name: (min(values), max(values))
             for name, values in distinct.items()

@@ -4,6 +4,8 @@ More cases, or other covariates, are no fault. A score or PC is at fault when it
 beyond what any mixture of the calibration's cases and controls could give, and beyond chance.
 """
 
+from typing import Any
+
 import numpy as np
 from scipy.special import chdtri, ndtr, ndtri
 
@@ -16,7 +18,7 @@ ENOUGH = 20
 ADVICE = "Check for score averages in place of sums, PCs from a separate analysis, and other units."
 
 
-def _beyond(value: Floats, low: Floats, high: Floats) -> Floats:
+def _beyond(value: Any, low: Any, high: Any) -> Any:
     return value - np.clip(value, low, high)
 
 
@@ -26,9 +28,15 @@ class Moments:
     def __init__(self, group: Group) -> None:
         self.group, self.people = group, 0
         self.count, self.total, self.squares = np.zeros((3, len(group.mean)))
+        self.unusual = np.zeros(2)
 
-    def add(self, X: Floats) -> None:
-        centred = X - self.group.mean
+    def add(self, X: Floats, unusualness: Floats | None) -> None:
+        """`unusualness` is each person's, as a control, if the calibration is along a context."""
+        if unusualness is not None:
+            self.unusual += [unusualness.sum(), unusualness @ unusualness]
+        # A few extreme people are not a change of scale.
+        reach = 3.5 * np.array(self.group.sd)
+        centred = np.clip(X - self.group.mean, -reach, reach)
         gaps = np.isnan(centred)
         centred[gaps] = 0
         self.people += len(X)
@@ -106,7 +114,7 @@ class HarmCheck:
         )
         n, prevalence = len(controls) + len(cases), len(cases) / (len(controls) + len(cases))
         within = sum(np.var(one) * len(one) for one in (controls, cases) if len(one)) / n
-        if not within:
+        if not within or not len(controls):
             return ""
         # A covariate is judged too if it was mostly imputed in the calibration and is not here.
         judged = self.genetic | (moments.count / moments.people - group.known > 0.5)
@@ -118,9 +126,21 @@ class HarmCheck:
         )
         stretches = coef**2 * (stretches - np.clip(stretches, 0, gap**2 / 4))
         chance = CHANCE * np.sqrt(1 / moments.people + 1 / n)
-        shift = _beyond(shifts.sum(), -chance * within**0.5, chance * within**0.5)
-        noise = chance * 2**0.5 * coef**2 @ variance
-        sd = np.sqrt(max(within + _beyond(stretches.sum(), -noise, noise), 0.01 * within))
+        shift, stretch = shifts.sum(), stretches.sum()
+        if group.along:
+            # What the context explains, such as another mix of ancestry, is allowed for and does no harm.
+            mean, square = moments.unusual / moments.people
+            apart = max(self.coef @ gap, 0)
+            seen = (
+                _beyond(mean - controls.mean(), 0, apart),
+                square - mean**2 - within - apart**2 / 4,
+            )
+            shift, stretch = (
+                np.median([0, *pair]) for pair in zip((shift, stretch), seen, strict=True)
+            )
+        shift = _beyond(shift, -chance * within**0.5, chance * within**0.5)
+        noise = ((1 + chance / 2**0.5) ** 2 - 1) * coef**2 @ variance
+        sd = np.sqrt(max(within + _beyond(stretch, -noise, noise), 0.01 * within))
         error = ndtr((ndtri(alpha) * within**0.5 + abs(shift)) / sd)
         if error <= 2 * alpha:
             return ""

@@ -8,7 +8,15 @@ import json
 from pathlib import Path
 from typing import Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
+from pydantic import (
+    BaseModel,
+    ConfigDict,
+    Field,
+    NonNegativeInt,
+    PositiveFloat,
+    ValidationError,
+    model_validator,
+)
 
 from mccprs.errors import InputError
 from mccprs.reading.predictors import Predictor
@@ -34,8 +42,36 @@ class Scores(_Strict):
     cases: list[float]
 
 
+class Terms(_Strict):
+    """How context columns become terms, and their range. See `conformal.context.Basis`."""
+
+    centre: list[float]
+    scale: list[PositiveFloat]
+    bent: list[NonNegativeInt]
+    low: list[float]
+    high: list[float]
+
+    def size(self, columns: int) -> int:
+        """The number of terms, or -1 if these are not for so many columns."""
+        lengths = {len(one) for one in (self.centre, self.scale, self.low, self.high)}
+        fits = lengths == {columns} and max(self.bent, default=0) < columns
+        return 1 + columns + 3 * len(self.bent) if fits else -1
+
+
+class Along(_Strict):
+    """What is usual along the context for controls and for cases, and how the risk moves with it."""
+
+    terms: Terms
+    mean: tuple[list[float], list[float]]
+    spread: tuple[list[float], list[float]]
+    informative: bool
+    risk_terms: Terms | None
+    risk: list[float]
+
+
 class Group(_Strict):
-    """One population. The training population has one calibration for each fold, and any other has one.
+    """One population. With `along` it has one calibration, of how unusual scores are. Without, the training
+    population has one for each fold, and any other has one.
 
     `risk` is the intercept and slope of log-odds on the score; without it, `no_risk` says why.
     The lists describe each input: the share of people who had it, its mean and SD among them, how much
@@ -51,6 +87,7 @@ class Group(_Strict):
     case_gap: list[float]
     low: list[float]
     high: list[float]
+    along: Along | None = None
 
 
 class SavedModel(_Strict):
@@ -66,6 +103,7 @@ class SavedModel(_Strict):
     alpha: float = Field(gt=0, lt=1)
     combine: Literal["pooled", "mean"]
     predictors: list[Predictor] = Field(min_length=1)
+    context: list[Predictor] = Field(default_factory=list)
     two_values: dict[str, tuple[float, float]]
     folds: list[Fold] = Field(min_length=1)
     groups: dict[str, Group] = Field(min_length=1)
@@ -73,6 +111,12 @@ class SavedModel(_Strict):
     @property
     def inputs(self) -> list[str]:
         return [name for predictor in self.predictors for name in predictor.inputs]
+
+    @property
+    def columns(self) -> list[str]:
+        """What a file of new people must have, beside an ID."""
+        names = [one.name for one in self.predictors + self.context]
+        return list(dict.fromkeys([*names, *filter(None, [self.population])]))
 
     @model_validator(mode="after")
     def _parts_fit_together(self) -> Self:
@@ -90,6 +134,12 @@ class SavedModel(_Strict):
             len(group.calibration) not in (1, len(self.folds)) for group in self.groups.values()
         ):
             raise ValueError("its calibrations do not match its folds")
+        columns = sum(len(one.inputs) for one in self.context)
+        for along in (group.along for group in self.groups.values() if group.along):
+            if {len(one) for one in along.mean + along.spread} != {along.terms.size(columns)} or (
+                along.risk_terms and along.risk_terms.size(columns) != len(along.risk)
+            ):
+                raise ValueError("its calibrations do not match its context")
         return self
 
 

@@ -32,10 +32,7 @@ def _joined(
     first, *others = open_tables(files, model.id)
     if model.source == "ukb" and ukb.is_extract(first):
         first = ukb.UkbTable(first)
-    names = [predictor.name for predictor in model.predictors] + (
-        [model.population] if model.population else []
-    )
-    own, *elsewhere = locate([first, *others], names)
+    own, *elsewhere = locate([first, *others], model.columns)
     joined = [
         Rows.read(table, model.id, wanted, model.missing)
         for table, wanted in zip(others, elsewhere, strict=True)
@@ -91,8 +88,7 @@ def frame_columns(model: SavedModel, people: pd.DataFrame) -> dict[str, Column]:
     table: Table = LoadedTable(Path("The table"), people)
     if model.source == "ukb" and ukb.is_extract(table):
         table = ukb.UkbTable(table)
-    names = [predictor.name for predictor in model.predictors]
-    (own,) = locate([table], [*names, *filter(None, [model.population])])
+    (own,) = locate([table], model.columns)
     wanted = list(own.values())
     frame = table.read([wanted[0], *wanted])
     return Rows.of(table, frame, own, model.missing).columns

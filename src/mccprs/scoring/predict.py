@@ -9,13 +9,18 @@ from pyarrow import csv as arrow_csv
 from tqdm import tqdm
 
 from mccprs._runtime.outputs import spreadsheet_safe, staged_file
-from mccprs.scoring.model import Batch, Model
+from mccprs.scoring.batch import Batch
+from mccprs.scoring.model import Model
 from mccprs.scoring.people import read_people
 
 
 def predict_file(model: Model, files: Sequence[Path], out: Path, alpha: str | None) -> list[str]:
     """Write one row for each person, in order. Returns lines that say what became of them."""
-    batch, id_name, writer = Batch(model, alpha), model.saved.id, None
+    batch, id_name, writer = (
+        Batch(model.saved, model.scorer, model.populations, alpha),
+        model.saved.id,
+        None,
+    )
     counts: Counter[str] = Counter()
     with (
         staged_file(out) as path,

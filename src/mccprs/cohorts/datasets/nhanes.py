@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+import numpy as np
 import pandas as pd
 
 from mccprs.cohorts.datasets.downloads import fetch
@@ -16,6 +17,13 @@ DIABETES_TABLES = {
     "DIQ": ["DIQ010", "DID040"],
     "MCQ": ["MCQ160E", "MCQ160F"],
     "BIOPRO": ["LBXSCR"],
+}
+PRESSURES = ["BPXSY1", "BPXSY2", "BPXSY3"]
+EXAMINATION_TABLES = {
+    "GHB": ["LBXGH"],
+    "BMX": ["BMXBMI"],
+    "BPX": PRESSURES,
+    "ALB_CR": ["URXUMA", "URXUCR"],
 }
 
 
@@ -32,9 +40,24 @@ def read_table(table: str, columns: Sequence[str], cycles: str = CYCLES) -> pd.D
     return true_zeros(pd.concat(frames, names=["cycle"]))
 
 
-def diabetes_cohort() -> pd.DataFrame:
-    """People aged 20 or more whose diabetes was diagnosed at 30 or later, as in the paper."""
-    first, *others = (read_table(table, columns) for table, columns in DIABETES_TABLES.items())
+def _examination(raw: pd.DataFrame) -> dict[str, pd.Series]:
+    return {
+        "hba1c": raw["LBXGH"],
+        "bmi": raw["BMXBMI"],
+        "systolic": raw[PRESSURES].mean(axis="columns"),
+        # Albumin is in micrograms per mL and creatinine in mg/dL, so the ratio is in mg/g.
+        "log_acr": np.log(100 * raw["URXUMA"] / raw["URXUCR"]),
+    }
+
+
+def diabetes_cohort(wanted: Sequence[str] = ()) -> pd.DataFrame:
+    """People aged 20 or more whose diabetes was diagnosed at 30 or later, as in the paper.
+
+    The examination's tables are read only if one of its measurements is `wanted`.
+    """
+    examined = {"hba1c", "bmi", "systolic", "log_acr"} & set(wanted)
+    tables = DIABETES_TABLES | (EXAMINATION_TABLES if examined else {})
+    first, *others = (read_table(table, columns) for table, columns in tables.items())
     raw = first.join(others).reset_index()
     raw = raw[(raw["RIDAGEYR"] >= 20) & (raw["DIQ010"] == 1) & raw["DID040"].between(30, 100)]
     # CDC's equations bring the assays of 2005-06 and 2017-18 to the standard of the cycles between.
@@ -53,6 +76,7 @@ def diabetes_cohort() -> pd.DataFrame:
             "age_at_diagnosis": raw["DID040"],
             # Age is top-coded, so it can fall below the age at diagnosis.
             "duration": (raw["RIDAGEYR"] - raw["DID040"]).clip(lower=0),
+            **(_examination(raw) if examined else {}),
             "stroke": raw["MCQ160F"].map(YES_NO),
             "mi": raw["MCQ160E"].map(YES_NO),
             **kidney_columns(

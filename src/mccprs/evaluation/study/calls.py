@@ -27,7 +27,7 @@ def validity(people: pd.DataFrame, comparison: Comparison) -> pd.DataFrame:
     tables, alphas = [], _alphas(comparison)
     for name, method in METHODS.items():
         p, y, _ = arrays(people, name)
-        capacity = comparison.capacity(method.local)
+        capacity = comparison.capacity(method.calibrated)
         table = validity_table(p, y, alphas, comparison.sample.family).assign(
             interval=interval_of(name, comparison), shortfall=list(map(capacity.shortfall, alphas))
         )

@@ -1,13 +1,14 @@
 """Which comparisons a study can make: a training population, a test population and an outcome."""
 
 from dataclasses import dataclass, replace
-from typing import Any, Self
+from typing import Any, Literal, Self
 
 import numpy as np
 
 from mccprs.arrays import Integers
 from mccprs.cohorts.cohort import Cohort, Sample
 from mccprs.cohorts.study import Study
+from mccprs.conformal.context import ranked_sizes
 from mccprs.conformal.planning import Capacity
 from mccprs.errors import InputError
 
@@ -15,6 +16,7 @@ KEYS = ["train", "test", "outcome"]
 FEWEST_TO_TRAIN = 10
 
 Key = tuple[str, str, str]
+Calibrated = Literal["in training", "locally", "along the context"]
 
 
 def class_sizes(y: Integers) -> Integers:
@@ -60,14 +62,17 @@ class Comparison:
     def take(self, rows: Any) -> Self:
         return replace(self, sample=self.sample.take(rows))
 
-    def capacity(self, local: bool) -> Capacity:
-        """Of the calibration that judges these people: their own population's, or the training one's."""
-        if local and not self.cross_fitted:
-            return Capacity.of_counts(class_sizes(self.sample.y))
+    def capacity(self, calibrated: Calibrated) -> Capacity:
+        """Of the calibration that judges these people."""
         folds, sizes = self.study.folds, self.training_sizes
-        if self.cross_fitted and self.test in self.study.test:
+        own = calibrated != "in training" and not self.cross_fitted
+        if own:
+            sizes = class_sizes(self.sample.y)
+        elif self.cross_fitted and self.test in self.study.test:
             sizes = sizes * (folds - 1) // folds
-        return Capacity.of_counts(sizes, folds if self.study.combine == "mean" else 1)
+        if calibrated == "along the context" and self.study.along:
+            return Capacity.of_counts(ranked_sizes(sizes))
+        return Capacity.of_counts(sizes, folds if self.study.combine == "mean" and not own else 1)
 
 
 class Plan:

@@ -9,6 +9,7 @@
 """
 
 from collections.abc import Iterable
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -40,16 +41,11 @@ def fit_model(sample: Sample, parameters: Parameters) -> MCCPClassifier:
     return model.fit(sample.X.to_numpy(), sample.y, sample.family)
 
 
-def _columns(people: Scored, at_home: bool, prevalence: float | None) -> dict[str, Floats]:
+def _columns(people: Scored, prevalence: float | None) -> dict[str, Floats]:
     """The score, the transferred risk, and each method's p-values."""
     curve = people.model.risk_curve_.moved(people.source.y.mean(), prevalence)
-    columns = {"score": people.score, "risk": curve.risk(people.score)}
-    for name, method in METHODS.items():
-        # In the training population, the published calibration is local already.
-        columns[name] = (
-            columns["published"] if at_home and method.local else method.p_values(people)
-        )
-    return columns
+    p = {name: method.p_values(people) for name, method in METHODS.items()}
+    return {"score": people.score, "risk": curve.risk(people.score), **p}
 
 
 def _cross_fitted(comparison: Comparison) -> dict[str, Floats]:
@@ -59,16 +55,22 @@ def _cross_fitted(comparison: Comparison) -> dict[str, Floats]:
     parts = []
     for rows, held_out in splits:
         rest = sample.take(rows)
-        people = Scored(fit_model(rest, study), rest, sample.take(held_out))
-        parts.append(_columns(people, True, comparison.prevalence))
+        people = Scored(fit_model(rest, study), rest, sample.take(held_out), at_home=True)
+        parts.append(_columns(people, comparison.prevalence))
     order = np.argsort(np.concatenate([held_out for _, held_out in splits]))
     return {name: np.concatenate([part[name] for part in parts])[order] for name in parts[0]}
 
 
 def _frame(comparison: Comparison, columns: dict[str, Floats]) -> pd.DataFrame:
     sample, study, n = comparison.sample, comparison.study, len(comparison.sample.y)
-    local = local_risk(columns["score"], sample.y, sample.family, study.seed, comparison.prevalence)
-    risks = {"published": columns["risk"], "local": local}
+    locally = partial(
+        local_risk, columns["score"], sample.y, sample.family, study.seed, comparison.prevalence
+    )
+    risks = {
+        "published": columns["risk"],
+        "local": locally(),
+        "conditional": locally(sample.context),
+    }
     p = np.concatenate([columns[name] for name in METHODS])
 
     def label(value: str, known: Iterable[str]) -> pd.Categorical:
@@ -107,7 +109,7 @@ def fit_and_predict(
             columns = _cross_fitted(comparison)
         else:
             people = Scored(model, source, comparison.sample)
-            columns = _columns(people, False, prevalence)
+            columns = _columns(people, prevalence)
             weighting[comparison.test] = people.weighted._replace(p=np.empty((0, 2)))
         frames.append(_frame(comparison, columns))
     return model, frames, weighting

@@ -10,7 +10,7 @@ import pandas as pd
 from mccprs.conformal.sets import CALLS
 from mccprs.evaluation.decisions import with_net_benefit, with_predictive_values
 from mccprs.evaluation.repeats import MEASURES
-from mccprs.evaluation.study import calls, characteristics, populations, refits, subsets
+from mccprs.evaluation.study import calls, characteristics, populations, refits, subgroups, subsets
 from mccprs.evaluation.study.disclosure import Table
 from mccprs.evaluation.study.run import Run
 from mccprs.evaluation.validity import with_intervals
@@ -82,6 +82,13 @@ TABLES = {
     ),
     "distributions": Table(populations.distributions, **HISTOGRAM),
     "validity": ERRORS,
+    "subgroups": Table(
+        subgroups.subgroups,
+        "subgroups.csv",
+        labels=("method", "alpha", "variable", "group", "note"),
+        counts=SIZES,
+        rates={name: total for name, total in ERROR_RATES.items() if name != "miscoverage"},
+    ),
     "overlap": Table(
         populations.overlap,
         "overlap.csv",
