@@ -70,7 +70,7 @@ def test_nobody_is_dropped_and_doubtful_people_are_uncertain(people, predict):
     new.loc[:4, "prs"] = 3.5
     new.loc[0, "ancestry"], new.loc[1, "ancestry"], new.loc[3, "age"] = "West", None, 555
     new.loc[2, ["PC1", "sex", "age"]] = new.loc[4, "age"] = np.nan
-    calls = predict(new)
+    calls = predict(new, context=[])
     assert len(calls) == 40
     assert calls["call"][:5].tolist() == ["uncertain"] * 4 + ["case"]
     assert calls["risk"][:4].isna().all()
