@@ -165,7 +165,7 @@ def test_excels_encodings_keep_their_accents(people, study_file, tmp_path, encod
 def test_doubtful_letters_block_only_a_column_that_is_used(
     people, study_file, tmp_path, monkeypatch, assert_same_people, label, encoding, sample
 ):
-    monkeypatch.setattr(decoding, "SAMPLE_BYTES", sample)
+    monkeypatch.setattr(decoding, "SEARCHED_BYTES", sample)
     table = people.assign(site=people["ancestry"].mask(people.index == 1400, label))
     table.to_csv(tmp_path / "a.csv", index=False, encoding=encoding)
     assert_same_people(load_cohort(study_file("a.csv")), people)
@@ -173,10 +173,17 @@ def test_doubtful_letters_block_only_a_column_that_is_used(
         load_cohort(study_file("a.csv", population="site"))
 
 
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "cp1252"])
+def test_a_damaged_letter_in_an_unused_column(people, study_file, tmp_path, encoding):
+    content = as_csv(people.replace("North", "Côte").assign(notes="ok")).encode(encoding)
+    (tmp_path / "a.csv").write_bytes(content.removesuffix(b"\n") + b"\x81")
+    assert "Côte" in load_cohort(study_file("a.csv", train=None, test=None)).populations
+
+
 def test_a_sample_that_ends_inside_a_letter(people, study_file, tmp_path, monkeypatch):
     content = as_csv(people.replace("North", "東京")).encode()
     (tmp_path / "a.csv").write_bytes(content)
-    monkeypatch.setattr(decoding, "SAMPLE_BYTES", content.index("東".encode()) + 1)
+    monkeypatch.setattr(decoding, "PIECE_BYTES", content.index("東".encode()) + 1)
     assert "東京" in load_cohort(study_file("a.csv", train=None, test=None)).populations
 
 

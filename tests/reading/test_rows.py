@@ -46,6 +46,11 @@ def test_stray_quotes_that_swallow_lines_are_refused(people, run, notes):
         assert f"line {min(notes) + 2}: a value opens with a quote" in message
 
 
+def test_a_stray_quote_in_a_header_under_a_title(people, run):
+    content = "Export\n" + unquoted(people, {9: 'a"'}).replace("notes", '"notes')
+    assert "line 2: a value opens with a quote" in run(content, fails=True)[0]
+
+
 def test_quotes_that_swallow_nothing_are_read(people, run):
     notes = {5: 'height 6 ft 2"', 9: '"Bob" is well', 20: '"two\nlines"'}
     assert "Rows dropped: none" in run(unquoted(people, notes))[0]
@@ -63,7 +68,7 @@ def test_quotes_that_swallow_nothing_are_read(people, run):
         ([",,SD,,,years,,"], "no ID"),
         ([",Mean,0.1,0,0.5,55,0.2,", "NA,North,0.1,0,1,55,0,"], "no ID"),
         ([",,,,,,,a note beside the table"], "no ID"),
-        (["Source: registry 2024,,,,,,,"], "a note with no values"),
+        (["Source: registry 2024,,,,,,,", "*1,,,,,,,"], "a note with no values"),
         (["id,ancestry,prs,PC1,sex,age,event,notes"] * 2, "a repeated header"),
         (["\ufeffID,ancestry,prs,pc1,sex,age,event,notes"], "a repeated header"),
     ],

@@ -53,7 +53,8 @@ def _entries(path: Path, id_name: str, known: set[str]) -> pd.Series:
 def _loose(values: pd.Series) -> pd.Series:
     """An ID without what typing, a spreadsheet or an encoding could have changed."""
     plain = values.str.normalize("NFKC").str.lower().str.replace(r"\.0+$", "", regex=True)
-    plain = plain.str.replace(r"[^a-z0-9]", "", regex=True)
+    bare = plain.str.replace(r"[^a-z0-9]", "", regex=True)
+    plain = bare.where(bare != "", plain)
     return plain.str.replace(r"(^|\D)0+(\d)", r"\1\2", regex=True)
 
 
@@ -86,7 +87,7 @@ def withdrawn(path: Path, id_name: str, ids: pd.Series) -> pd.Series:
     pieces = others.str.replace(DATE_OR_TIME, "", regex=True).str.split(r"[\W_]+", regex=True)
     pieces = _parts(others, pieces)
     staying = _loose(ids[~listed])
-    near = _loose(pieces).loc[lambda key: key.isin(staying) & (key != "")]
+    near = _loose(pieces).loc[lambda key: key.isin(staying)]
     if len(near):
         twin = listing(ids[~listed][staying == near.iloc[0]][:1])
         refuse(near.index, f"is nearly the cohort's {twin}.")

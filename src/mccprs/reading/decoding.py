@@ -17,11 +17,11 @@ from mccprs.errors import InputError, listing
 
 # What spreadsheets save. Left to choose among all code pages, a detector misreads "Côte" and "España".
 ENCODINGS = ["utf_8", "utf_16", "cp1252"]
-SAMPLE_BYTES = 8 << 20
+PIECE_BYTES, SEARCHED_BYTES = 1024, 32 << 20
 # Stands for a character that could not be read. It is an error only in a column that is used.
 UNREADABLE = "\ufffd"
 # Any bytes pass for cp1252. Those of another code page show as symbols, or as runs of accents.
-NOT_WESTERN = re.compile("[^\0-\x7fÀ-ÿ\u2019\u2013]|[À-ÿ]{3}")
+NOT_WESTERN = re.compile("[^\0-\x7fÀ-ÿ\u2019\u2013]|[À-ÿ]{3}|[Â-ß][\u2019\u2013]")
 
 
 def _only_member(path: Path) -> IO[bytes]:
@@ -62,13 +62,18 @@ def with_doubts_marked(text: str, encoding: str) -> str:
 
 
 def file_encoding(path: Path) -> str:
+    """Judged by the first piece that is not ASCII, so a damaged letter further on changes nothing."""
     with open_bytes(path) as file:
-        sample = bytearray(file.read(SAMPLE_BYTES))
+        start = piece = file.read(PIECE_BYTES)
+        for _ in range(SEARCHED_BYTES // PIECE_BYTES):
+            if not piece or not piece.isascii():
+                break
+            piece = file.read(PIECE_BYTES)
         # End between two characters.
-        while not sample[-2:].isascii() and (more := file.read(2)):
-            sample += more
-    encoding = encoding_of(bytes(sample))
-    if "\0" in sample[:200].decode(encoding, "replace").partition("\n")[0]:
+        while not piece[-2:].isascii() and (more := file.read(2)):
+            piece += more
+    encoding = encoding_of(piece)
+    if "\0" in start.decode(encoding, "replace").partition("\n")[0]:
         raise InputError(
             f"{path.name} is not text. Unpack it if it is an archive, end its name as its format "
             'does, as in .xlsx, or save it again as "CSV UTF-8".'

@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Callable, Iterator, Sequence
-from itertools import count
 from pathlib import Path
 from typing import Any
 
@@ -65,32 +64,34 @@ class _StataTable(Table):
 
 
 class _SasTable(Table):
+    """Read as Latin-1, which keeps every byte, so that only the columns in use need decoding."""
+
     def __init__(self, path: Path) -> None:
-        self.path, self.transport = path, ".xpt" in map(str.lower, path.suffixes[-2:])
-        super().__init__(path, self._read(metadataonly=True)[1].column_names)
+        self.path, self.kind = path, "xport" if ".xpt" in path.name.lower() else "sas7bdat"
+        names = next(self._frames(1), pd.DataFrame()).columns
+        super().__init__(path, _decoded(names.to_series()).tolist())
 
-    def _read(self, **options: Any) -> Any:
-        import pyreadstat
-
+    def _frames(self, rows: int) -> Iterator[pd.DataFrame]:
         with open_bytes(self.path) as file:
-            source: Any = file if self.path.suffix.lower() in OPENERS else self.path
-            if not self.transport:
-                return pyreadstat.read_sas7bdat(source, **options)
-            # A transport file states neither its rows nor its encoding. Latin-1 keeps the bytes.
-            if file.seek(0, os.SEEK_END) % 80:
+            version_8 = b"LIBV8" in file.read(80)
+            if self.kind == "xport" and file.seek(0, os.SEEK_END) % 80:
                 raise ValueError("it is cut off, or is not a SAS transport file.")
             file.seek(0)
-            return pyreadstat.read_xport(source, encoding="latin1", **options)
+            if version_8:
+                import pyreadstat
+
+                # It cannot stream, so it reads the first row or all of them.
+                source: Any = file if self.path.suffix.lower() in OPENERS else self.path
+                yield pyreadstat.read_xport(source, encoding="latin1", row_limit=int(rows == 1))[0]
+            else:
+                with pd.read_sas(
+                    file, format=self.kind, chunksize=rows, encoding="latin1"
+                ) as parts:
+                    yield from map(true_zeros, parts)
 
     def _chunks(self, positions: list[int]) -> Iterator[pd.DataFrame]:
-        names = [self.columns[position] for position in positions]
-        # Each call passes over the rows before its own, so the calls are few.
-        rows = 2 * CHUNK_CELLS // len(names) + 1
-        for offset in count(0, rows):
-            frame = self._read(usecols=names, row_offset=offset, row_limit=rows)[0]
-            yield frame.apply(_decoded) if self.transport else frame
-            if len(frame) < rows:
-                return
+        for frame in self._frames(CHUNK_CELLS // len(self.columns) + 1):
+            yield frame.iloc[:, positions].infer_objects().apply(_decoded)
 
 
 def _decoded(values: pd.Series) -> pd.Series:

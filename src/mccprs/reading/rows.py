@@ -16,7 +16,7 @@ from mccprs.reading.values import Column, text
 NO_ID = r"|#?n/?a|nan|null|[.-]+"
 SUMMARY = r"(.*\s)?((sub)?totals?|sum|mean|average|median|units?)(\s*[:(].*|\s\D+)?"
 # Words, a phrase or a fraction: a label, if the file's other IDs are nothing like it.
-LABEL = r"\D*|.*[\s=%].*|\d+[.,]\d*[1-9]\d*"
+LABEL = r"\D*|[(\[].*|.*[\s=%*].*|\d+[.,]\d*[1-9]\d*"
 ENOUGH_TO_COMPARE = 5
 
 

@@ -39,8 +39,9 @@ class TextTable(Table):
         self.separator, self.lines_above, names = find_layout(path, sample, id_name)
         super().__init__(path, names)
         self.decimal_comma = has_decimal_commas(sample[self.lines_above :], self.separator)
-        if any(name.count("\n") and self.separator in name for name in names):
-            self._check_spanning(sample[: self.lines_above], self.lines_above)
+        if breaks := "".join(names).count("\n"):
+            start = max(0, self.lines_above - breaks - 1)
+            self._check_spanning(sample[start : self.lines_above], start + 1)
 
     def _chunks(self, positions: list[int]) -> Iterator[pd.DataFrame]:
         with open_text(self.path, self.encoding) as file:
