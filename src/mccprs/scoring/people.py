@@ -7,7 +7,6 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from tqdm import tqdm
 
 from mccprs.cohorts.datasets import ukb
 from mccprs.cohorts.sources import Intake
@@ -80,7 +79,7 @@ def read_people(
         yield ids, columns
     _refuse_duplicates(hashes, model, files)
     for line in intake.losses():
-        tqdm.write(line, file=sys.stderr)
+        print(line, file=sys.stderr)
 
 
 def frame_columns(model: SavedModel, people: pd.DataFrame) -> dict[str, Column]:
