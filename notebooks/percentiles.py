@@ -195,7 +195,8 @@ ax.set(xlabel="Position, millions of bases", ylabel="Evidence, −log10 p")
 page.figure(
     ax,
     "Clumping around the strongest signal of the GWAS. Each point is a variant.",
-    alt="Neighbouring variants form towers of strong evidence, and clumping keeps little more than the top of each.",
+    alt="Neighbouring variants form towers of strong evidence, and clumping "
+    "keeps little more than the top of each.",
     data=SIMULATED,
 )
 
@@ -337,8 +338,10 @@ if panel is not None:
     grid.set_titles("{row_name}").set_xlabels("Score, in SDs of its reference")
     page.figure(
         grid,
-        "The kidney disease score in the five continental groups. Each panel has its own scale.",
-        alt="Raw score distributions lie far apart. Adjusting the mean centres them; adjusting the variance too "
+        "The kidney disease score in the five continental groups. Each "
+        "panel has its own scale.",
+        alt="Raw score distributions lie far apart. Adjusting the mean centres "
+        "them; adjusting the variance too "
         "gives them similar widths.",
     )
 

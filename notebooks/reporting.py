@@ -224,7 +224,8 @@ ax.set(
 page.figure(
     ax,
     "Risk by tenth of the score in the validation samples, with 95% bands.",
-    alt="Risk rises with the score in all three populations, and most steeply in WB.",
+    alt="Risk rises with the score in all three populations, and most steeply "
+    "in WB.",
 )
 
 # %% [markdown]

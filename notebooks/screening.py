@@ -154,8 +154,10 @@ ax.axvline(cut_1, color="black", ls="--")
 ax.set(xlabel="Stage 1 score", ylabel="Per cent of the class")
 page.figure(
     ax,
-    "Stage 1's scores in the test part. Everyone to the right of the dashed threshold gets a blood test.",
-    alt="Cases score higher than controls, but the two distributions overlap widely on both sides of the threshold.",
+    "Stage 1's scores in the test part. Everyone to the right of the dashed"
+    " threshold gets a blood test.",
+    alt="Cases score higher than controls, but the two distributions overlap "
+    "widely on both sides of the threshold.",
 )
 
 # %% [markdown]

@@ -240,11 +240,12 @@ page.data = page.study.data_label
 
 
 # %% tags=["hide-input", "definitions"]
-def checklist(study):
+def checklist(study, analysed):
     """Each item, and what the study file shows. It never claims what a study file cannot know."""
     yours = "To be stated by the authors"
+    train, test = (list(analysed[role].unique()) for role in ("train", "test"))
     overlap = "No ID appears twice."
-    if both := [name for name in study.test if name in study.train]:
+    if both := [name for name in test if name in train]:
         overlap += f" In {in_words(both)}, each person is scored by a model fitted without them."
     relatives = (
         "No family column, so relatives were neither removed nor accounted for."
@@ -261,7 +262,7 @@ def checklist(study):
             f"Case-control. Prevalence is stated for: {in_words(study.prevalence)}."
         )
     return {
-        "Populations": f"Trained on {in_words(study.train)}; tested in {in_words(study.test)}.",
+        "Populations": f"Trained on {in_words(train)}; tested in {in_words(test)}.",
         "How populations were defined": yours,
         "Scores": f"{in_words(study.scores)}.",
         "Score version, and whether it was fixed in advance": yours,
@@ -280,8 +281,9 @@ def checklist(study):
 
 
 # %% tags=["hide-input"]
+answers = checklist(page.design, page.results("discrimination"))
 page.table(
-    pd.DataFrame(checklist(page.design).items(), columns=["item", "answer"]),
+    pd.DataFrame(answers.items(), columns=["item", "answer"]),
     [("Item", "{item}"), ("In this study", "{answer}")],
     "Reporting checklist.",
 )

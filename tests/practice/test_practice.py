@@ -120,8 +120,12 @@ def test_clustered_intervals():
 
 def test_the_checklist_follows_the_study_file(people, study_file, definitions):
     def answers(**keys):
-        return definitions("validation").checklist(load_study(study_file(people, **keys)))
+        study = load_study(study_file(people, **keys))
+        return definitions("validation").checklist(study, analysed)
 
+    # The study file also lists South East, which was skipped.
+    analysed = pd.DataFrame({"train": ["North"], "test": ["North"]})
+    assert answers()["Populations"] == "Trained on North; tested in North."
     assert "neither removed" in answers()["Relatedness"]
     assert "share a fold" in answers(family="household")["Relatedness"]
     assert "North" in answers(prevalence={"North": 0.1})["Sampling"]
