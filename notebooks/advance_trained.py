@@ -84,6 +84,7 @@ from mccprs.evaluation.selection import (
     operating_points,
     symmetric_tails,
 )
+from mccprs.figures.style import label
 
 # %% [markdown] tags=["paper"]
 # ## Fit in one population
@@ -124,7 +125,7 @@ def fit(sample):
 model = fit(training)
 weights = np.mean([fold.coef_ for fold in model.scorer_.estimators], axis=0)
 per_sd = (weights * training.X.std()).rename("Log odds ratio per SD")
-per_sd.sort_values(key=abs, ascending=False).head().round(2)
+per_sd.sort_values(key=abs, ascending=False).head().rename(label).round(2)
 
 # %% [markdown] tags=["paper"]
 # These are the predictors that move the score most, averaged over the fold models.
@@ -198,8 +199,8 @@ page.figure(
 # **MCCP** selects everyone whom it calls a case or a control. The share selected is its *coverage*, and depends on
 # *alpha*, the share of each class that may lose its true label. The people selected lie at the two ends of the
 # model's score, and dropping the middle flatters any useful model. So the fair rival takes the same number of
-# people, half from each end of the same score. The paper calls it **LR-SP**, after the logistic regression (LR)
-# whose predictions it cuts. The two methods differ only in where they cut.
+# people, half from each end of the same score. {cite:t}`kodji2026` call it **LR-SP**, after the logistic
+# regression (LR) whose predictions it cuts. The two methods differ only in where they cut.
 #
 # A subset is scored only if it holds ten cases and ten controls. The *lowest evaluable* alpha is the first, from
 # the study's own upwards, at which both subsets do. Finding it counts test people, but changes nobody's score.
@@ -254,7 +255,7 @@ for name, chosen in scorable.items():
 summary[["People", "Out of sample"]].round(2)
 
 # %% [markdown]
-# {cite:t}`kodji2026` report a **refit**. They fit a new logistic regression to the selected people, and score it on
+# The paper reports a **refit**. It fits a new logistic regression to the selected people, and scores it on
 # those same people. That model has seen the answers, so its AUROC is optimistic, and more so when cases are few.
 
 # %% tags=["paper", "worked"]
@@ -303,7 +304,7 @@ page.figure(
 
 # %% [markdown]
 # Read each panel from right to left. At full coverage both methods select everyone, and must agree. Towards the
-# left only the extremes remain. They are usually easier to tell apart, but they hold few cases, so the bands widen
+# left only the extremes remain. They are often easier to tell apart, but they hold few cases, so the bands widen
 # and a line can fall as well as rise. The gap between a dashed line and a solid one is mostly what a model gains
 # by seeing the answers.
 
@@ -326,15 +327,15 @@ else:
     ahead = tests.query("p_value < 0.05 and difference > 0")
     behind = tests.query("p_value < 0.05 and difference < 0")
     if len(ahead) > len(gap) / 2:
-        answer = "**Here it does.**"
+        answer = "**Here MCCP's subsets are the easier ones to classify.**"
     elif len(ahead):
-        answer = "**Not as a rule.**"
+        answer = "**MCCP's subsets are sometimes easier to classify, but not as a rule.**"
     else:
-        answer = "**There is no clear sign that it does.**"
+        answer = "**MCCP's subsets are not clearly easier to classify.**"
     page.say(
         answer
         + " At the lowest evaluable alpha"
-        + (", and averaged over {n} comparisons," if len(gap) > 1 else "")
+        + (", and averaged over {n} comparisons," if len(gap) > 1 else ",")
         + " out-of-sample AUROC is {mccp:.2f} in MCCP's subset and {tails:.2f} in LR-SP's, against {everyone:.2f} in"
         " everyone. A paired test at p < 0.05 favours MCCP in {ahead} and LR-SP in {behind}, with no correction for"
         " multiple tests. The refit would report {refit:.2f} for MCCP.",
@@ -346,6 +347,10 @@ else:
         behind=len(behind) or "none",
         refit=mccp["refit_auroc"].mean(),
     )
+
+# %% [markdown]
+# Where the two do differ, it is not because one has the better model. MCCP's tails can be of unequal size, which
+# changes the mix of people in its subset.
 
 # %% tags=["hide-input"]
 for point, meaning in {
@@ -395,12 +400,14 @@ known = results.longer(validity, classes, "among", "error").dropna(subset="error
 if len(known):
     over = known[known["error_low"] > alpha]
     if len(over):
-        answer = "**No.** The whole interval lies above alpha for {over} of the {n} errors shown for a single class."
+        answer = "**The level was not held everywhere.** The whole interval lies above alpha for {over} of the {n} errors shown for a single class."
+    elif len(known) < 2 * len(validity):
+        answer = "**We cannot say.** No error shown is clearly above alpha, but some are withheld."
     else:
-        answer = "**No error shown is clearly above alpha**, though a wide interval can hide one."
+        answer = "**No error is clearly above alpha**, though a wide interval can hide one."
     page.say(
         answer
-        + " The highest is {error:.1%}, among {among} for {outcome} in {test}.",
+        + " The highest shown is {error:.1%}, among {among} for {outcome} in {test}.",
         over=len(over),
         n=len(known),
         **known.loc[known["error"].idxmax()],

@@ -110,7 +110,11 @@ fitted = {
     for name, pipeline in pipelines.items()
 }
 
+# %% [markdown] tags=["paper"]
+# First, a tempting mistake. We score the first fold's models on the people that they were fitted to.
 
+
+# %% tags=["paper"]
 def score(model, X):
     if hasattr(model, "decision_function"):
         return model.decision_function(X)
@@ -125,8 +129,8 @@ on_seen = {
 pd.Series(on_seen, name="AUROC on the people fitted to").round(2)
 
 # %% [markdown] tags=["paper"]
-# Do not be impressed by the forest. These are the very people that the first fold's models were fitted to, and a
-# forest can memorise them. The honest test gives each person to the one model that never saw them.
+# Do not be impressed by the forest: it can memorise the people that it is fitted to. The honest test gives each
+# person to the one model that never saw them.
 
 # %% tags=["paper"]
 home = pd.DataFrame(0.0, index=range(len(training.y)), columns=list(fitted))
@@ -171,8 +175,9 @@ ax.set(
 ax.legend()
 page.figure(
     ax,
-    "ROC curves for {outcome} in {test}. The higher curve finds more cases for the same false alarms.",
-    alt="ROC curves of logistic regression and a random forest, with the diagonal of chance.",
+    "ROC curves for {outcome} in {test}. The higher curve finds more cases for "
+    "the same false alarms.",
+    alt="ROC curves of the two algorithms, with the diagonal of chance.",
     outcome=outcome,
     test=test,
 )
@@ -203,7 +208,16 @@ wrapped = MCCPClassifier(
     pipelines["Logistic regression"], design.folds, design.combine, seed
 )
 wrapped.fit(seen.X, seen.y, groups=seen.family)
-wrapped.predict_table(unseen.X, alpha)["call"].value_counts().rename("People")
+calls = wrapped.predict_table(unseen.X, alpha)["call"]
+calls.value_counts().rename("People")
+
+# %% tags=["remove-input", "paper"]
+page.say(
+    "At an error level (alpha) of {alpha:g}, it leaves {unsure:.0%} of them uncertain. That is the share which a "
+    "better algorithm would have to shrink.",
+    alpha=alpha,
+    unsure=(calls == "uncertain").mean(),
+)
 
 # %% [markdown]
 # ## The comparison
@@ -248,12 +262,14 @@ rivals = ranks[~ranks["algorithm"].isin([*LINEAR, "Dummy"])]
 best = mean_auroc[rivals["algorithm"].unique()].idxmax()
 clear = rivals[rivals["p_value"] < 0.05]
 better, worse = (clear["difference"] > 0).sum(), (clear["difference"] < 0).sum()
+if not better:
+    answer = "**No rival clearly beats logistic regression.**"
+elif mean_auroc[best] <= mean_auroc[REFERENCE]:
+    answer = "**No rival beats logistic regression on average.**"
+else:
+    answer = "**At least one rival is ahead of logistic regression on average.**"
 page.say(
-    (
-        "**No rival beats logistic regression on average.**"
-        if mean_auroc[best] <= mean_auroc[REFERENCE]
-        else "**At least one rival is ahead of logistic regression on average.**"
-    )
+    answer
     + " The regression's mean AUROC is {own:.2f}, and that of the best rival ({best}) is {top:.2f}. Of {n} paired "
     "tests at p < 0.05, a rival wins {better} and loses {worse}, with no correction for multiple tests.",
     own=mean_auroc[REFERENCE],
@@ -267,7 +283,7 @@ page.say(
 # %% [markdown]
 # A model can do better in another population than in the one that trained it. AUROC describes the people as well
 # as the model: it is higher wherever the predictors vary more, or bear more strongly on the outcome. Averaging the
-# fold models helps a little too. So compare algorithms within one colour, and not across colours.
+# fold models can help too. So compare algorithms within one colour, and not across colours.
 
 # %% [markdown] tags=["paper"]
 # In the simulated cohorts this is built in. A trial enrols people who are all at high risk already, so the simulator

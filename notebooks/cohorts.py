@@ -113,11 +113,12 @@ gaps.sort_values("Gap, in SDs", key=abs, ascending=False).head(6).round(2)
 # %% [markdown] tags=["paper"]
 # ## Which differences matter?
 #
-# A gap matters only if the model listens to that predictor. So we fit the book's model in the training population.
+# A gap of one SD is large: it puts the typical test person above, or below, about five in six training people. But
+# a gap matters only if the model listens to that predictor. So we fit the book's model in the training population.
 # It is a set of logistic regressions, each of which scores a person by a weighted sum of their predictors. A
 # predictor's weight, times the difference in its mean, is how far it pushes the test population's mean score.
 
-# %% tags=["paper", "worked"]
+# %% tags=["paper"]
 training = cohort.labelled(train, outcome)
 regression = ElasticNetLogistic(design.penalty, design.l1_ratio, random_state=seed)
 model = MCCPClassifier(regression, cv=design.folds, random_state=seed)
@@ -125,13 +126,15 @@ model.fit(training.X, training.y, groups=training.family)
 
 weights = np.mean([fold.coef_ for fold in model.scorer_.estimators], axis=0)
 push = (weights * difference).rename(index=label).sort_values(ascending=False)
+
+# %% tags=["paper", "worked"]
 ax = sns.barplot(x=push, y=push.index, color=page.palette[test], errorbar=None)
 ax.set(xlabel="Push on the mean score, in log-odds", ylabel="")
 ax.figure.set_size_inches(7, 1 + 0.19 * len(push))
 page.figure(
     ax,
-    "What moves the score for {outcome} between {train} and {test}. A bar to the right makes the test "
-    "population look more like cases.",
+    "What moves the score for {outcome} between {train} and {test}. A bar to the "
+    "right makes the test population look more like cases.",
     alt="A bar for each predictor: its weight times the difference in its mean.",
     outcome=outcome,
     train=train,
@@ -147,7 +150,7 @@ elif not push.any():
     page.say("None does: the model gives no weight to any predictor that differs.")
 else:
     page.say(
-        "**{largest} matters most**, with a push of {push:+.2f}. Together, with opposite pushes cancelling, the predictors move the mean score by "
+        "**{largest} matters most**, with a push of {push:+.2f}. Added up, the pushes move the mean score by "
         "{total:+.2f}, where its SD among the training people is {sd:.2f}. Meanwhile the share of cases goes from "
         "{before:.1%} in {train} to {after:.1%} in {test}. The two need not move together: the model sees only "
         "the predictors, and these can differ for reasons that have nothing to do with risk.",

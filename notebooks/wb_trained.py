@@ -71,8 +71,8 @@ from mccprs.conformal.folds import stratified_splits
 # ## One model, at home and away
 #
 # We follow one comparison, which the parameters `train`, `test` and `outcome` choose. Unless you change them, it is
-# a model for heart attack (myocardial infarction, MI), trained in WB and used in AFR. The model is the previous
-# chapter's. It calls each person a case or a control, or leaves them uncertain, and aims to rule out the true label
+# a model for heart attack (myocardial infarction, MI), trained in WB and used in AFR. The recipe is the previous
+# chapter's. The model calls each person a case or a control, or leaves them uncertain, and aims to rule out the true label
 # of no more than a share *alpha* of each class.
 
 
@@ -108,6 +108,10 @@ def out_of_sample(source, target):
     )
 
 
+# %% [markdown]
+# We can now call everyone, at home and away.
+
+# %%
 tested = {name: out_of_sample(train, name) for name in dict.fromkeys([train, test])}
 people = pd.concat(tested, names=["population"]).reset_index()
 people["truth"] = people["y"].map({0: "control", 1: "case"})
@@ -138,8 +142,8 @@ grid = sns.displot(
 grid.set_titles("True {row_name}s").set_axis_labels("Model's score", "Density")
 page.figure(
     grid,
-    "Out-of-sample scores for {outcome}, from training in {train}. Each curve has an area of 1.",
-    alt="Density of the score among controls and among cases, with a curve for each population.",
+    "Out-of-sample scores for {outcome}, from training in {train}.",
+    alt="Each population's density of scores, in controls and in cases.",
     outcome=outcome,
     train=train,
 )
@@ -262,7 +266,7 @@ if len(lowest):
         for side in (clear["difference"] > 0, clear["difference"] < 0)
     )
     page.say(
-        "At the lowest alpha that leaves both subsets ten cases and ten controls, out-of-sample AUROC averages "
+        "At the first alpha from {alpha:g} up that leaves both subsets ten cases and ten controls, out-of-sample AUROC averages "
         "{mccp[auroc]:.2f} for MCCP and {tails[auroc]:.2f} for LR-SP, where the refit reports {mccp[refit_auroc]:.2f} "
         "and {tails[refit_auroc]:.2f}. A paired test at p < 0.05, with no correction for multiple tests, favours MCCP in "
         + (
@@ -271,6 +275,7 @@ if len(lowest):
             else "no comparison"
         )
         + " and LR-SP in {behind}.",
+        alpha=alpha,
         mccp=means.loc["MCCP"],
         tails=means.loc["LR-SP"],
         ahead=len(ahead),
@@ -278,6 +283,13 @@ if len(lowest):
         behind=len(behind) or "none",
         n=len(lowest) // 2,
     )
+
+# %% [markdown]
+# Both methods cut one score, so any lead comes from where they cut: MCCP's two tails can be of unequal size, which
+# changes the mix of people in its subset. The tables give every value at that *lowest evaluable* alpha, and at the
+# *high coverage* point, the alpha up to 0.40 at which MCCP selects the most people.
+
+# %% tags=["hide-input"]
 for point in ("lowest evaluable", "high coverage"):
     page.table(
         results.beside_refit(scored, point),
@@ -316,20 +328,26 @@ page.figure(
     alpha=alpha,
 )
 classes = {"cases": "error_cases", "controls": "error_controls"}
-known = results.longer(validity, classes, "among", "error").dropna(subset="error")
-for at_home, rows in known.groupby(known["test"] == train, sort=False):
+by_class = results.longer(validity, classes, "among", "error")
+for at_home, rows in by_class.groupby(by_class["test"] == train, sort=False):
+    where = "At home" if at_home else "Away from home"
     over = (rows["error_low"] > alpha).sum()
-    page.say(
-        ("**At home, " if at_home else "**Away from home, ")
-        + (
-            "no.** {over} of the {n} errors for a single class "
-            if over
-            else "as far as we can tell.** No error "
+    if not over and rows["error"].isna().any():
+        page.say(
+            "**{where}, we cannot say**, because some errors are withheld.",
+            where=where,
         )
-        + ("lie" if over > 1 else "lies")
-        + " clearly above alpha. The highest is {error:.1%}, among {among} for {outcome} in {test}.",
+        continue
+    if over:
+        answer = "**{where}, no.** The whole interval lies above alpha for {over} of the {n} errors for a single class."
+    else:
+        answer = "**{where}, no error is clearly above alpha.**"
+    page.say(
+        answer
+        + " The highest is {error:.1%}, among {among} for {outcome} in {test}.",
+        where=where,
         over=over,
-        n=len(rows),
+        n=rows["error"].count(),
         **rows.loc[rows["error"].idxmax()],
     )
 page.report_gaps(validity)
