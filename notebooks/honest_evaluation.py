@@ -74,7 +74,7 @@ def how_many(flags):
 # in the paper, we raise the error level alpha until the subset has ten cases and ten controls. That is the *lowest
 # evaluable* alpha. The [glossary](../book/glossary.md) has the other terms.
 
-# %% tags=["paper"]
+# %% tags=["hide-input", "paper"]
 import numpy as np
 import pandas as pd
 import seaborn as sns
@@ -87,16 +87,16 @@ from sklearn.preprocessing import StandardScaler
 
 from mccprs.evaluation.selection import operating_points
 
+# %% tags=["paper"]
 train, test, outcome = page.comparison(train, test, outcome)
 published = page.analysis.predictions.query("method == 'published'")
 people = published.query(
     "train == @train and test == @test and outcome == @outcome"
 )
 p = people[["p_control", "p_case"]].to_numpy()
-points = operating_points(
-    p, people["score"].to_numpy(), people["y"].to_numpy(), alpha
-)
-subset = people[(p > points["lowest evaluable"]).sum(axis=1) == 1]
+score, truth = people["score"].to_numpy(), people["y"].to_numpy()
+level = operating_points(p, score, truth, alpha)["lowest evaluable"]
+subset = people[(p > level).sum(axis=1) == 1]
 
 X, y = page.analysis.cohort.X.loc[subset["row"]], subset["y"].to_numpy()
 pd.Series(
@@ -140,6 +140,7 @@ ax = sns.histplot(shuffled, color="#bbbbbb", label="refits to shuffled outcomes"
 for name in ("refit", "cross-validated", "out-of-sample"):
     ax.axvline(auroc[name], color=page.palette[name], lw=2, label=name)
 ax.set(xlabel="AUROC", ylabel="Shuffles")
+ax.locator_params("y", integer=True)
 ax.legend(loc="lower center", bbox_to_anchor=(0.5, 1), ncols=4)
 page.figure(
     ax,
@@ -245,9 +246,9 @@ else:
     )
     page.say(
         "On average the refit gives {refit_auroc:.2f}, where shuffled outcomes give {null:.2f}. The honest values are "
-        "{auroc:.2f} out of sample and {cross_validated:.2f} cross-validated. The refit beats the shuffles at p < 0.05 "
+        "{auroc:.2f} out of sample and {cross_validated:.2f} cross-validated. The refit beats the shuffles at p ≤ 0.05 "
         "in {clear} of the subsets shown.",
-        clear=how_many(subsets["p_value"] < 0.05),
+        clear=how_many(subsets["p_value"] <= 0.05),
         **subsets[list(scorings.values())].mean(),
     )
     if (subsets[["cross_validated", "auroc"]] < 0.5).any(axis=None):
@@ -361,7 +362,7 @@ else:
     )
 
 # %% [markdown] tags=["paper"]
-# ### Is that lean a property of the methods?
+# ### Would another study agree?
 #
 # The points in that figure are not independent. They share their training people, and so their calibration, and one
 # unlucky calibration tilts many points the same way. To see past that, we simulate the whole study again with other
@@ -372,9 +373,8 @@ from mccprs.experiments.sweeps import over_seeds
 
 simulated = page.simulated.study.with_parameters({"alpha": 0.05})
 runs = over_seeds(simulated, range(seed, seed + n_seeds))
-by_seed = runs.groupby(["test", "seed"], sort=False, as_index=False)[
-    "difference"
-].mean()
+groups = runs.groupby(["test", "seed"], sort=False)
+by_seed = groups["difference"].mean().reset_index()
 
 # %% tags=["hide-input", "paper"]
 from mccprs.evaluation.repeats import summarise
@@ -410,12 +410,12 @@ page.figure(
 studies = by_seed.groupby("seed")["difference"].mean()
 widest = overall[["difference_low", "difference_high"]].abs().max(axis=None)
 page.say(
-    "**{verdict}** A single study can lean either way: MCCP is ahead in {ahead} of the {n}. The study with this "
-    "chapter's seed gives {own:+.3f}, and the mean of all is {mean:+.3f}. No interval for a mean reaches further than "
-    "{widest:.3f} from zero, against our margin of {margin:g}.",
-    verdict="No: in the long run the two are alike."
+    "**{verdict}** MCCP is ahead in {ahead} of the {n} studies. The one with this chapter's seed gives {own:+.3f}, and "
+    "the mean of all is {mean:+.3f}, so do not read a winner from a single study. No interval for a mean reaches "
+    "further than {widest:.3f} from zero, against our margin of {margin:g}.",
+    verdict="In the long run, the difference is within our margin."
     if widest < margin
-    else "These studies cannot settle it.",
+    else "These studies do not show that the two are within our margin.",
     ahead=(studies > 0).sum(),
     n=len(studies),
     own=studies[seed],
@@ -423,9 +423,19 @@ page.say(
     widest=widest,
     margin=margin,
 )
+for name, clear in {
+    "MCCP": "difference_low > 0",
+    "LR-SP": "difference_high < 0",
+}.items():
+    if places := list(overall.query(clear)["test"]):
+        page.say(
+            "The difference is not zero: on average {name} is ahead in {places}, by more than Monte Carlo error.",
+            name=name,
+            places=places,
+        )
 
 # %% [markdown] tags=["paper"]
-# That is what we should expect. Both methods cut one score, so any difference comes from the balance of the two tails.
+# Why should they differ at all? Both cut one score, so any difference comes from the balance of the two tails.
 # LR-SP's are always equal. MCCP's follow the calibration, and under a shift its subset can come mostly from one end,
 # where people are harder to rank.
 
@@ -438,7 +448,7 @@ page.say(
 #
 # ## Limits
 #
-# The shuffles test for any signal at all, not for signal beyond age and sex, and they treat people as unrelated.
+# The shuffles test for any signal at all, not for signal beyond age and sex.
 # With ten cases, the cross-validated value rests on two in each fold, and all the intervals are rough.
 
 # %% [markdown] tags=["paper"]

@@ -34,12 +34,12 @@ l1_ratio = None
 combine = None
 train = "ADVANCE"
 test = "WB"
-outcome = "mi"
+outcome = "low_egfr"
 
 # %% tags=["hide-input"]
 from mccprs.book.page import Page
 from mccprs.evaluation.repeats import MEASURES
-from mccprs.figures import plots, results
+from mccprs.figures import plots
 
 page = Page(
     study,
@@ -67,8 +67,8 @@ alpha, seed = page.study.alpha, page.study.seed
 # - **MCCP** ranks within each class too, and uses every training person for both jobs, in turn.
 
 # %% [markdown] tags=["paper"]
-# We run all three on one comparison: by default, heart attack (MI), from the simulated ADVANCE trial to the White British
-# group (WB). The [glossary](../book/glossary.md) has the terms.
+# We run all three on one comparison: by default, poor kidney function (low eGFR), from the simulated ADVANCE trial to
+# the White British group (WB). The [glossary](../book/glossary.md) has the terms.
 
 # %% tags=["hide-input", "paper"]
 import numpy as np
@@ -111,7 +111,7 @@ mccp = MCCPClassifier(base, random_state=seed).fit(X, y, training.family)
 # Each gives two booleans for a person: whether "control" stays in the set, and whether "case" does. An *error* is a true
 # label left out, and *coverage* is the share of people with exactly one label.
 
-# %% tags=["paper"]
+# %% tags=["paper", "worked"]
 found = {
     "Marginal (MAPIE)": marginal.predict_set(X_new)[1][:, :, 0],
     "Split Mondrian (crepes)": mondrian.predict_p(X_new, smoothing=False) > alpha,
@@ -142,7 +142,7 @@ page.say(
 # ### In every population
 #
 # The package runs that comparison for each outcome and test population, from the first training population and with the
-# study's own model. It adds up to three more methods.
+# study's own model. It also tries these:
 #
 # - **LR-SP** (logistic regression with stratification by predicted probability) labels the two ends of the model's score,
 #   taking as many people as MCCP does.
@@ -173,37 +173,49 @@ else:
             ("Error, controls", "{error_controls:.1%}"),
             "coverage",
         ],
-        "Each way of making sets, at alpha = {alpha:g}. Averages over the outcomes and test populations in which all "
-        "can be shown. Coverage is the share of people with a single label.",
+        "Each way of making sets, at alpha = {alpha:g}. Averages over the comparisons in which all can be shown, "
+        "in {places}. Coverage is the share of people with a single label.",
         alpha=alpha,
+        places=complete["test"].unique(),
     )
     if "Marginal (MAPIE)" in means.index:
         missed = means["error_cases"]
+        fails = missed["Marginal (MAPIE)"] > max(alpha, missed["MCCP"])
         page.say(
-            (
-                "**Those that calibrate each class.** "
-                if missed["Marginal (MAPIE)"] > max(alpha, missed["MCCP"])
-                else ""
-            )
-            + "On average MCCP misses {own:.1%} of cases, split Mondrian prediction {split:.1%}, and marginal "
-            "prediction {marginal:.1%}.",
+            "**{verdict}** On average MCCP misses {own:.1%} of cases, split Mondrian prediction {split:.1%}, and "
+            "marginal prediction {marginal:.1%}.",
+            verdict="Those that calibrate each class do better."
+            if fails
+            else "Here the marginal sets protect them about as well.",
             own=missed["MCCP"],
             split=missed["Split Mondrian (crepes)"],
             marginal=missed["Marginal (MAPIE)"],
         )
-for name, rows in sets.groupby("outcome", sort=False):
-    page.figure(
-        results.error_and_coverage(rows, "comparison", alpha),
-        "{outcome}: each method's errors and coverage. The dashed line is alpha. Bars are exact 95% intervals; for a "
-        "local error, the range to expect on new people.",
-        alt="{outcome}: error among cases, error among controls and coverage, for each method and population.",
-        folded=True,
-        outcome=name,
-    )
+page.figure(
+    plots.dots(
+        sets,
+        "error_cases",
+        "test",
+        hue="method",
+        panel="outcome",
+        reference=alpha,
+        percent=True,
+        xlabel="Share of cases missed",
+    ),
+    "Cases missed by each method. The dashed line is alpha. Bars are exact 95% intervals; for a local error, the "
+    "range to expect on new people.",
+    alt="Error among cases for each method, outcome and test population, against alpha.",
+)
+page.table(
+    sets,
+    ["outcome", "test", "method", "error_cases", "error_controls", "coverage"],
+    "Errors and coverage of every method, in every comparison.",
+    folded=True,
+)
 page.report_gaps(sets)
 
 # %% [markdown]
-# Marginal sets label more people because they spend nearly all their errors on the rare class. Where prevalence is
+# Where cases are rare, marginal sets label more people by spending nearly all their errors on cases. If prevalence is
 # below alpha, they can call everyone a control and keep their promise. The tail rules promise nothing: they match
 # MCCP's coverage only because MCCP told them where to cut.
 #
@@ -234,9 +246,8 @@ for name, curve in platt.items():
     observed, predicted = calibration_curve(
         y_new[~local], risk, n_bins=10, strategy="quantile"
     )
-    tenths.append(
-        pd.DataFrame({"Predicted": predicted, "Observed": observed, "Method": name})
-    )
+    points = pd.DataFrame({"Predicted": predicted, "Observed": observed})
+    tenths.append(points.assign(Method=name))
 tenths = pd.concat(tenths, ignore_index=True)
 
 # %% tags=["hide-input", "paper"]
@@ -300,17 +311,24 @@ else:
         "Predicted over observed risk. The dashed line is right on average, and 2 overstates risk twofold.",
         alt="Ratios of predicted to observed risk for four kinds of probability, against a line at one.",
     )
-    transferred = probabilities.query("method == 'Platt, training population'")
-    worst = transferred.loc[(transferred["ratio"] - 1).abs().idxmax()]
-    page.say(
-        "**{verdict}** Calibrated in the training population, Platt's risk is furthest out for {outcome} in {test}, at "
-        "{ratio:.1f} times the observed share of cases. A probability depends on how common the outcome is, as well as "
-        "on the scores, and either can change with the population.",
-        verdict="Here they travel well."
-        if 0.8 <= worst["ratio"] <= 1.25
-        else "No.",
-        **worst,
+    moved = probabilities.query(
+        "method == 'Platt, training population' and train != test"
     )
+    if moved.empty:
+        page.say(
+            "**This book cannot say:** it shows no test outside the training population."
+        )
+    else:
+        worst = moved.loc[(moved["ratio"] - 1).abs().idxmax()]
+        page.say(
+            "**{verdict}** Calibrated in the training population, Platt's risk is furthest out for {outcome} in "
+            "{test}, at {ratio:.1f} times the observed share of cases. A probability depends on how common the "
+            "outcome is, as well as on the scores, and either can change with the population.",
+            verdict="Here they travel well."
+            if 0.8 <= worst["ratio"] <= 1.25
+            else "No.",
+            **worst,
+        )
     page.table(
         probabilities.assign(note="no pair"),
         [
@@ -349,7 +367,7 @@ else:
 #
 # ## Recap
 #
-# - For a rare outcome, calibrate by class. A promise about everyone can be kept while most cases are missed.
+# - For a rare outcome, calibrate by class. A promise about everyone can be kept while many cases are missed.
 # - Neither a set nor a probability can be trusted in a new population without local outcomes.
 # - Use the set to bound how many cases are missed, and the probability to weigh up one person.
 #

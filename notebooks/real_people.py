@@ -132,8 +132,9 @@ if nhanes:
     display(pd.crosstab(people["truth"], people["call"], margins=True))
 
 # %% [markdown]
-# A case who is called `control` has been *missed*: their true label was left out. So has that of a control who is called
-# `case`, and of anyone `unpredictable`. An `uncertain` person keeps both labels, and is never an error.
+# Two entries are errors, because the true label was left out: the cases called `control`, who were *missed*, and the
+# controls called `case`. An `uncertain` person keeps both labels, and is never an error. At a larger alpha some people
+# keep neither; they are `unpredictable`, and always an error.
 
 # %% tags=["remove-input"]
 if nhanes:
@@ -158,9 +159,8 @@ if nhanes:
 
 # %%
 if nhanes:
-    cases = cohort.described.assign(Group=cohort.population)[
-        cohort.outcomes[outcome] == 1
-    ]
+    everyone = cohort.described.assign(Group=cohort.population)
+    cases = everyone[cohort.outcomes[outcome] == 1]
     cases = cases.query("Group in [@train, @test]")
     ax = sns.ecdfplot(cases, x="age", hue="Group", palette=page.palette)
     ax.set(xlabel="Age, years", ylabel="Share of cases this age or younger")

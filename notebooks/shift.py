@@ -209,20 +209,22 @@ page.table(
     "The four methods in every comparison.",
     folded=True,
 )
-page.table(
-    page.results("overlap"),
-    [
-        "outcome",
-        "comparison",
-        ("Training cases", "{training_cases:n}"),
-        ("Effective cases", "{effective_cases:.0f}"),
-        ("Effective controls", "{effective_controls:.0f}"),
-        ("Cannot be called control", "{no_overlap:.0%}"),
-    ],
-    'What weighting leaves. Someone unlike the training cases outweighs them all, and keeps the label "case" '
-    "whatever their score.",
-    folded=True,
-)
+overlap = page.results("overlap")
+if len(overlap):
+    page.table(
+        overlap,
+        [
+            "outcome",
+            "comparison",
+            ("Training cases", "{training_cases:n}"),
+            ("Effective cases", "{effective_cases:.0f}"),
+            ("Effective controls", "{effective_controls:.0f}"),
+            ("Cannot be called control", "{no_overlap:.0%}"),
+        ],
+        'What weighting leaves. Someone unlike the training cases outweighs them all, and keeps the label "case" '
+        "whatever their score.",
+        folded=True,
+    )
 
 # %% [markdown]
 # Cross-fitting hides how much one calibration varies. To see that, split each test population at random, calibrate

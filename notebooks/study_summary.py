@@ -81,15 +81,18 @@ errors = results.longer(
     {"cases": "error_cases", "controls": "error_controls"},
     "among",
     "error",
-).dropna(subset="error")
+)
 too_high = errors.query("error_low > @alpha")
-if errors.empty:
+if errors["error"].isna().all():
     page.say(
         "**This book cannot say:** every error rests on too few people to show."
     )
 elif too_high.empty:
     page.say(
-        "**As far as these data can tell.** For `published`, no error shown has its whole interval above alpha."
+        "**{verdict}** For `published`, no error shown has its whole interval above alpha.",
+        verdict="This book can answer only in part, as some errors are withheld."
+        if errors["error"].isna().any()
+        else "Yes, as far as these data can tell.",
     )
 else:
     page.say(
