@@ -29,10 +29,11 @@ def spreadsheet_safe(table: pd.DataFrame) -> pd.DataFrame:
 
     def quoted(values: pd.Series) -> pd.Series:
         text = values.astype("str")
-        risky = text.str.contains(r"^(?:\s*[=+@-]|[\t\r])") & ~text.str.fullmatch(
-            r"[+-]?\d+(?:\.\d+)?"
-        )
-        return text.mask(risky, "'" + text) if risky.any() else text
+        # pandas would take a pattern for this one value at a time.
+        risky = text.str.lstrip().str.startswith(tuple("=+@-")) | text.str.startswith(("\t", "\r"))
+        if not risky.any():
+            return text
+        return text.mask(risky & ~text.str.fullmatch(r"[+-]?\d+(?:\.\d+)?"), "'" + text)
 
     safe = table.copy(deep=False)
     for position, kind in enumerate(table.dtypes):

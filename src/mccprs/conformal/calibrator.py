@@ -13,6 +13,9 @@ from mccprs.conformal.pvalues import SIGNS, Calibration, finite_scores, interpol
 
 Combine = Literal["pooled", "mean"]
 
+# Ranking in blocks reuses memory, which is much quicker than asking the system for more.
+BLOCK_PEOPLE = 100_000
+
 
 @dataclass(frozen=True)
 class Calibrator:
@@ -89,24 +92,23 @@ class Calibrator:
     def _ranks(self, scores: Floats, own_weight: Floats | None = None) -> Floats:
         if self.interpolate:
             return interpolated_p_values(self.folds[0], scores[0])
-        # Binary search is several times quicker on keys that are nearly in order.
-        order = np.argsort(np.atleast_2d(scores[0])[0])
-        own = self.new_weight() if own_weight is None else own_weight[order, None]
-        total = np.zeros((2, len(order))).T
+        if own_weight is None and scores.shape[-1] > BLOCK_PEOPLE:
+            blocks = np.array_split(scores, scores.shape[-1] // BLOCK_PEOPLE + 1, axis=-1)
+            return np.concatenate([self._ranks(block) for block in blocks])
+        own = self.new_weight() if own_weight is None else own_weight[:, None]
+        total = np.zeros((2, scores.shape[-1])).T
         for fold, values in zip(self.folds, scores, strict=True):
-            as_strange = fold.as_strange(values[..., order], self.weights)
+            as_strange = fold.as_strange(values, self.weights)
             if self.combine == "mean":
-                as_strange = (as_strange + own) / (fold.totals(self.weights) + own)
+                as_strange = np.add(as_strange, own, order="F")
+                as_strange /= fold.totals(self.weights) + own
             total += as_strange
-        p = np.empty((len(order), 2))
         if self.combine == "mean":
-            p[order] = total / len(self.folds)
-        else:
-            # A splitter that reuses people would otherwise overstate the evidence.
-            uses = np.maximum(sum(fold.sizes for fold in self.folds), 1) / np.maximum(self.sizes, 1)
-            everyone = sum(fold.totals(self.weights) for fold in self.folds)
-            p[order] = (total / uses + own) / (everyone / uses + own)
-        return p
+            return np.ascontiguousarray(total / len(self.folds))
+        # A splitter that reuses people would otherwise overstate the evidence.
+        uses = np.maximum(sum(fold.sizes for fold in self.folds), 1) / np.maximum(self.sizes, 1)
+        everyone = sum(fold.totals(self.weights) for fold in self.folds)
+        return np.ascontiguousarray((total / uses + own) / (everyone / uses + own))
 
     def class_weights(self) -> list[Floats]:
         """The weights of the distinct controls, and of the distinct cases."""

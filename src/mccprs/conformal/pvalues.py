@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike
 
 from mccprs.arrays import Floats, Integers
 from mccprs.conformal.families import family_codes
+from mccprs.conformal.search import count_below
 
 # Nonconformity is the score for the label control, and minus the score for the label case.
 SIGNS = (1.0, -1.0)
@@ -67,7 +68,7 @@ class Calibration:
         for label, reference in enumerate(self.nonconformity):
             first = first_as_strange(reference, SIGNS[label] * scores[label])
             if weights is None:
-                found[label] = len(reference) - first
+                np.subtract(len(reference), first, out=found[label])
             else:
                 found[label] = np.append(weights[self.rows[label]][::-1].cumsum()[::-1], 0)[first]
         return found.T
@@ -95,7 +96,7 @@ def first_as_strange(reference: Floats, nonconformity: Floats) -> Integers:
     if not len(reference):
         return np.zeros(len(nonconformity), dtype=np.intp)
     scale = np.abs(reference) + np.abs(reference[len(reference) // 2])
-    return np.searchsorted(reference + TIE_TOLERANCE * scale, nonconformity)
+    return count_below(reference + TIE_TOLERANCE * scale, nonconformity)
 
 
 def interpolated_p_values(calibration: Calibration, scores: Floats) -> Floats:

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from mccprs.arrays import Booleans, Floats, Integers
+from mccprs.conformal.search import count_below
 
 Alpha = float | Sequence[float] | Floats | Mapping[str, float]
 
@@ -47,7 +48,16 @@ def prediction_sets(p: Floats, alpha: Alpha) -> Booleans:
     array([[ True, False]])
     """
     levels = class_levels(alpha) + ROUNDING
-    return (p if levels.ndim == 1 else p[:, :, None]) > levels
+    if levels.ndim == 1:
+        return p > levels
+    if len(p) <= levels.size:
+        return p[:, :, None] > levels
+    # All p-values between two neighbouring levels give the same row, and copying it beats comparing.
+    steps = np.append(np.unique(levels), np.inf)
+    rows = np.concatenate(steps[:, None] > levels[:, None])
+    step = count_below(steps[:-1], np.fmax(p, 0).ravel()).reshape(p.shape)
+    step[:, 1] += len(steps)
+    return rows.take(step, axis=0)
 
 
 def call_codes(sets: Booleans) -> Integers:
