@@ -92,10 +92,10 @@ page.figure(
 #
 # $$p_y = \frac{c_y + 1}{n_y + 1}.$$
 #
-# Work out B and C with a pencil. Then open the output of these lines, which are the whole method.
+# Work out B and C with a pencil; the answers come at the end of the next section. The whole method is these lines:
 
 
-# %% mystnb={"code_prompt_hide": "Answers", "code_prompt_show": "Answers"} tags=["hide-output"]
+# %%
 def p_values(score):
     p_control = (np.sum(controls >= score) + 1) / (len(controls) + 1)
     p_case = (np.sum(cases <= score) + 1) / (len(cases) + 1)
@@ -103,7 +103,6 @@ def p_values(score):
 
 
 p = np.array([p_values(score) for score in new.values()])
-pd.DataFrame(p, index=list(new), columns=["p, control", "p, case"])
 
 # %% tags=["remove-input", "slide"]
 page.say(
