@@ -14,9 +14,10 @@ from pandas.io.formats.style import Styler
 
 from mccprs.book import MARK
 from mccprs.book.parameters import check_injected, choose_comparison
-from mccprs.cohorts.cohort import load_cohort
+from mccprs.cohorts.cohort import Cohort, load_cohort
 from mccprs.cohorts.datasets.downloads import DataUnavailable
 from mccprs.cohorts.study import Study, load_study
+from mccprs.errors import InputError
 from mccprs.evaluation.analysis import Analysis
 from mccprs.evaluation.study.disclosure import WITHHELD, Table
 from mccprs.evaluation.study.tables import TABLES
@@ -109,6 +110,15 @@ class Page:
         """A result table of the open study, rounded for sharing unless its `min_count` is 0."""
         declared = TABLES[table] if isinstance(table, str) else table
         return declared.shareable(self.analysis, **options)
+
+    def people(self, outcome: str) -> Cohort:
+        """The cohort, for a worked example. Those count people one by one, and so need a yes/no outcome."""
+        if outcome in self.study.time:
+            raise InputError(
+                f"This chapter's worked example would ignore the censoring of {outcome!r}. "
+                "`mccprs build --study` gives the chapter with weighted results."
+            )
+        return self.analysis.cohort
 
     @property
     def design(self) -> Study:

@@ -1,5 +1,6 @@
 """`mccprs check`: what was read, what was dropped, and what the people left can support."""
 
+import numpy as np
 import pandas as pd
 
 from mccprs.cohorts.cohort import Cohort
@@ -77,6 +78,29 @@ def without_risk(cohort: Cohort) -> list[str]:
     return lines
 
 
+def follow_up(cohort: Cohort) -> list[str]:
+    """How follow-up had ended by the horizon, for each outcome that takes time."""
+    rows = []
+    for outcome, everyone in cohort.follow_up.items():
+        for population in cohort.populations:
+            people = everyone[cohort.population == population].dropna(subset="time")
+            ended = people["event"][people["time"] <= cohort.study.horizon].to_numpy(int)
+            censored, events, competing = np.bincount(ended, minlength=3)
+            rows.append(
+                {
+                    "population": population,
+                    "outcome": outcome,
+                    "median time": people["time"].median(),
+                }
+                | {"events": events, "competing": competing, "censored": censored}
+                | {
+                    "followed beyond": len(people) - len(ended),
+                    "largest weight": people["weight"].max(),
+                }
+            )
+    return pd.DataFrame(rows).to_string(index=False, float_format="{:.2f}".format).splitlines()
+
+
 def report(cohort: Cohort) -> str:
     """For the analyst's own screen: its counts are exact."""
     study, intake, table = cohort.study, cohort.intake, support(cohort)
@@ -108,6 +132,10 @@ def report(cohort: Cohort) -> str:
             f"{row.population}: {row.outcome} ({row.shortfall})" for row in short.itertuples()
         ],
     }
+    if cohort.follow_up:
+        sections[
+            f"Follow-up to the horizon of {study.horizon:g}; the censored are 'outcome missing' above"
+        ] = follow_up(cohort)
     head = f"{study.name}: {len(cohort.X):,} people, {len(cohort.predictors)} predictors, "
     head += f"trained on {', '.join(study.train)}"
     body = [

@@ -249,6 +249,8 @@ def fit(study: str, outcome: str, out: Path, train: str | None, pairs: Pairs) ->
         path.write_text(model.model_dump_json(), encoding="utf-8")
     click.echo(f"Wrote {out}: trained on {model.train}, calibrated for {', '.join(model.groups)}.")
     click.echo(f"Context: {', '.join(one.name for one in model.context) or 'none'}.")
+    if model.horizon:
+        click.echo(f"Calls and risks are for the outcome by time {model.horizon:g}.")
 
 
 @main.command()

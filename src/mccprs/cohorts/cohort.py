@@ -14,6 +14,7 @@ import pandas as pd
 from mccprs._runtime.cache import file_digest, remember
 from mccprs.arrays import Booleans, Floats, Integers
 from mccprs.cohorts.doubts import refuse_codes, refuse_leaks
+from mccprs.cohorts.follow_up import at_horizon, read_follow_up
 from mccprs.cohorts.parameters import Parameters
 from mccprs.cohorts.sources import Intake, gather
 from mccprs.cohorts.study import Study, load_study
@@ -27,18 +28,24 @@ EVERYONE, UNLABELLED = "Everyone", "Unlabelled"
 
 @dataclass(frozen=True)
 class Sample:
-    """The people of one population whose outcome is known. `family` and `context` are None if the study has none."""
+    """The people of one population whose outcome is known. The last three are None if the study has none."""
 
     X: pd.DataFrame
     y: Integers
     family: Integers | None = None
     context: Floats | None = None
+    weight: Floats | None = None
+
+    @property
+    def share(self) -> float:
+        """The share of cases. With weights for censoring, that is the cumulative incidence."""
+        return float(np.average(self.y, weights=self.weight))
 
     def take(self, rows: Any) -> Self:
-        family, context = (
-            None if one is None else one[rows] for one in (self.family, self.context)
+        others = (
+            None if one is None else one[rows] for one in (self.family, self.context, self.weight)
         )
-        return type(self)(self.X.iloc[rows], self.y[rows], family, context)
+        return type(self)(self.X.iloc[rows], self.y[rows], *others)
 
 
 @dataclass(frozen=True)
@@ -46,6 +53,7 @@ class Cohort:
     """Aligned columns, one row for each person, in order of ID. The IDs themselves are not kept.
 
     `context` holds the context as model inputs. `groupings` holds it and the subgroups as numbers or words.
+    `follow_up` has the time, event, y and weight of each outcome that takes time.
     """
 
     study: Study
@@ -58,6 +66,7 @@ class Cohort:
     context: pd.DataFrame
     context_columns: list[Predictor]
     groupings: pd.DataFrame
+    follow_up: dict[str, pd.DataFrame]
     family: Integers | None = None
 
     @property
@@ -71,14 +80,23 @@ class Cohort:
             [self.population, self.X, self.outcomes, self.described, self.groupings], axis="columns"
         )
         rows = pd.util.hash_pandas_object(table, index=False).to_numpy()
-        return joblib.hash([list(table.columns), rows, self.family])
+        return joblib.hash([list(table.columns), rows, self.family, self.follow_up])
+
+    def _known(self, population: str, outcome: str) -> Booleans:
+        return ((self.population == population) & self.outcomes[outcome].notna()).to_numpy()
+
+    def status(self, population: str, outcome: str) -> tuple[Integers, Floats | None]:
+        """The outcomes that are known in a population, and their weights unless nobody was censored."""
+        rows, followed = self._known(population, outcome), self.follow_up.get(outcome)
+        weight = None if followed is None else followed["weight"].to_numpy()[rows]
+        uneven = weight is not None and (weight != 1).any()
+        return self.outcomes[outcome].to_numpy()[rows].astype(int), weight if uneven else None
 
     def labelled(self, population: str, outcome: str) -> Sample:
-        rows = ((self.population == population) & self.outcomes[outcome].notna()).to_numpy()
+        rows, (y, weight) = self._known(population, outcome), self.status(population, outcome)
         family = None if self.family is None else self.family[rows]
         context = self.context.to_numpy()[rows] if self.context_columns else None
-        y = self.outcomes[outcome].to_numpy()[rows].astype(int)
-        return Sample(self.X[rows], y, family, context)
+        return Sample(self.X[rows], y, family, context, weight)
 
     def oversampled(self, population: str, outcome: str) -> bool:
         """Whether the sample's share of cases was set by design, and so is not a prevalence.
@@ -88,6 +106,8 @@ class Cohort:
         """
         if self.study.case_control is not None:
             return self.study.case_control
+        if outcome in self.follow_up:
+            return bool(self.study.prevalence)
         status = self.outcomes[outcome][self.population == population]
         cases, controls = int((status == 1).sum()), int((status == 0).sum())
         balanced = cases > 0 and 0.45 <= cases / (cases + controls) <= 0.55
@@ -236,17 +256,21 @@ def _read(study: Study, data: pd.DataFrame | None = None) -> tuple[Cohort, dict[
             predictors.append(predictor)
     described = [_encoded(study, name, "covariate", columns[name])[1] for name in study.describe]
     coded = {one.name: (one, inputs[one.name]) for one in predictors}
-    for name in (name for name in study.along + study.subgroups if name not in coded):
+    for name in (
+        name for name in study.along + study.subgroups + study.censoring if name not in coded
+    ):
         coded[name] = _encoded(study, name, "covariate", columns[name])
         if coded[name][1].isna().all(axis=None):
             raise columns[name].error("is empty for everyone in the study.")
-    outcomes = pd.DataFrame(index=population.index)
+    outcomes, follow_up = pd.DataFrame(index=population.index), {}
     for name in study.outcomes:
         status = columns[name].case_status(
             study.values_for("case", name), study.values_for("control", name)
         )
         outcomes[name] = status.to_numpy()
         intake.codings[name] = columns[name].describe_coding(status)
+        if name in study.time:
+            follow_up[name] = read_follow_up(study, name, status, columns)
 
     absent = np.column_stack([one.iloc[:, 0].isna() for one in inputs.values()])
     keep = intake.drop("most predictors are missing", pd.Series(mostly_missing(absent)))
@@ -260,17 +284,26 @@ def _read(study: Study, data: pd.DataFrame | None = None) -> tuple[Cohort, dict[
         joined = pd.concat([pd.DataFrame(index=population.index), *parts], axis="columns")
         return joined[keep].reset_index(drop=True)
 
+    members, censoring = (
+        population[keep].reset_index(drop=True),
+        table(coded[name][1] for name in study.censoring),
+    )
+    for name, times in follow_up.items():
+        follow_up[name] = at_horizon(
+            study.model_copy(update=settled), name, table([times]), members, censoring
+        )
     cohort = Cohort(
         study,
-        population[keep].reset_index(drop=True),
+        members,
         table(inputs.values()),
-        table([outcomes]),
+        table([outcomes]).assign(**{name: one["y"] for name, one in follow_up.items()}),
         table(described),
         predictors,
         intake,
         table(coded[name][1] for name in study.along),
         [coded[name][0] for name in study.along],
         table(_decoded(*coded[name]) for name in dict.fromkeys(study.along + study.subgroups)),
+        follow_up,
         _families(columns[study.family])[keep] if study.family else None,
     )
     check_limit("predictors", cohort.X.shape[1], "With its categories, the study")
@@ -308,7 +341,7 @@ def load_cohort(
         study = study.model_copy(update={"data": ()})
     if study.data:
         # Reading a biobank's extract can take minutes, and every chapter needs it.
-        settings = study.model_dump(exclude=set(Parameters.model_fields) - {"outcomes"})
+        settings = study.model_dump(exclude=set(Parameters.model_fields) - {"outcomes", "horizon"})
         cohort, settled = remember(
             ["cohort", settings, list(map(file_digest, study.files))], lambda: _read(study)
         )

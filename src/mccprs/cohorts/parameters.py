@@ -45,6 +45,7 @@ class Parameters(BaseModel):
     penalty: Annotated[float, Field(ge=0)] | Literal["cv"] = 0.01
     l1_ratio: float = Field(0.5, ge=0, le=1)
     combine: Literal["pooled", "mean"] = "pooled"
+    horizon: float | None = Field(None, gt=0)
 
     @classmethod
     def parse(cls, values: Mapping[str, Any]) -> Self:

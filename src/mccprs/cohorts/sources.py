@@ -74,14 +74,7 @@ def _tables(study: Study, frame: pd.DataFrame | None) -> list[Table]:
 def gather(study: Study, frame: pd.DataFrame | None = None) -> tuple[dict[str, Column], Intake]:
     """Each of the study's columns, for the people who are in every file, in order of ID."""
     tables = _tables(study, frame)
-    names = [name for name in (study.population, study.family) if name]
-    names += [
-        *study.predictors,
-        *study.outcomes,
-        *study.describe,
-        *study.along,
-        *study.subgroups,
-    ] + [EXCLUDED] * (study.source == "ukb")
+    names = [*study.columns, EXCLUDED] if study.source == "ukb" else study.columns
     wanted = locate(tables, names)
     files = [
         Rows.read(table, study.id, own, study.missing)

@@ -59,6 +59,9 @@ class Study(Parameters):
     context: Names | None = None
     subgroups: Names = ()
     outcomes: Names = Field(min_length=1)
+    time: dict[str, str] = Field(default_factory=dict)
+    competing: dict[str, str] = Field(default_factory=dict)
+    censoring: Names = ()
     train: Names = ()
     test: Names = ()
     labels: dict[str, str] = Field(default_factory=dict)
@@ -104,7 +107,13 @@ class Study(Parameters):
         """Every column that the study reads, but for the ID."""
         grouping = tuple(name for name in (self.population, self.family) if name)
         listed = self.predictors + self.outcomes + self.describe + self.along + self.subgroups
-        return tuple(dict.fromkeys(grouping + listed))
+        timing = [
+            one[name]
+            for one in (self.time, self.competing)
+            for name in self.outcomes
+            if name in one
+        ]
+        return tuple(dict.fromkeys([*grouping, *listed, *timing, *self.censoring]))
 
     @property
     def parameters(self) -> Parameters:
@@ -191,16 +200,19 @@ class Study(Parameters):
     def _settings_can_apply(self) -> Self:
         if self.source != "ukb" and {"follow_up_years", "incident_only"} & self.model_fields_set:
             raise ValueError("follow_up_years and incident_only need `source: ukb`.")
+        statuses = (*self.outcomes, *self.competing.values())
         named = [
+            ("time", self.time, self.outcomes),
+            ("competing", self.competing, self.outcomes),
             (
                 "categorical",
                 self.categorical,
-                self.covariates + self.describe + self.along + self.subgroups,
+                self.covariates + self.describe + self.along + self.subgroups + self.censoring,
             ),
             ("missing", self.missing if isinstance(self.missing, dict) else (), self.columns),
             ("real", self.real if isinstance(self.real, dict) else (), self.columns),
-            ("case", self.case if isinstance(self.case, dict) else (), self.outcomes),
-            ("control", self.control if isinstance(self.control, dict) else (), self.outcomes),
+            ("case", self.case if isinstance(self.case, dict) else (), statuses),
+            ("control", self.control if isinstance(self.control, dict) else (), statuses),
             ("strong_predictors", self.strong_predictors, self.predictors),
             *(
                 ("prevalence", one, self.outcomes)
@@ -220,6 +232,35 @@ class Study(Parameters):
         self._labelled_others = tuple(sorted(set(self.labels) - {self.id, *self.columns}))
         return self
 
+    @model_validator(mode="before")
+    @classmethod
+    def _one_column_serves_every_outcome(cls, keys: Any) -> Any:
+        outcomes = keys.get("outcomes", ())
+        listed = [outcomes] if isinstance(outcomes, str) else outcomes
+        single = [key for key in ("time", "competing") if isinstance(keys.get(key), str)]
+        return keys | {key: dict.fromkeys(map(str, listed), keys[key]) for key in single}
+
+    @model_validator(mode="after")
+    def _follow_up_makes_sense(self) -> Self:
+        for outcome, column in self.competing.items():
+            if outcome not in self.time or column == outcome:
+                raise ValueError(
+                    f"competing needs a `time` for {outcome!r}, and a column other than it."
+                )
+        if self.censoring and not self.time:
+            raise ValueError("censoring needs `time`.")
+        known_at_entry = {name.casefold() for name in self.predictors + self.along + self.censoring}
+        for key in ("time", "competing"):
+            for column in getattr(self, key).values():
+                if column.casefold() in known_at_entry:
+                    raise ValueError(
+                        f"{column!r} is listed under {key}, so it is known only once follow-up has ended. "
+                        "It cannot be a predictor, or in context or censoring."
+                    )
+        for column in (column for column in self.time.values() if column in self.outcomes):
+            raise ValueError(f"column {column!r} is listed under both outcomes and time.")
+        return self
+
     def with_parameters(self, values: Mapping[str, Any]) -> Self:
         """A copy in which the given analysis parameters replace the file's."""
         given = Parameters.parse(values)
@@ -233,6 +274,10 @@ class Study(Parameters):
                 )
             if changes["outcomes"].count(outcome) > 1:
                 raise InputError(f"Parameters: outcome {outcome!r} is listed twice.")
+        if changes.get("horizon", self.horizon) and not self.time:
+            raise InputError(
+                "A horizon needs `time` in the study file, as in `time: {mi: years_to_mi}`."
+            )
         return self.model_copy(update=changes)
 
 

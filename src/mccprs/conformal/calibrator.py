@@ -9,7 +9,13 @@ from numpy.typing import ArrayLike
 from mccprs.arrays import Floats, Integers
 from mccprs.conformal.context import Usual
 from mccprs.conformal.planning import Capacity, excluded_ranks
-from mccprs.conformal.pvalues import SIGNS, Calibration, finite_scores, interpolated_p_values
+from mccprs.conformal.pvalues import (
+    SIGNS,
+    Calibration,
+    finite_scores,
+    interpolated_p_values,
+    newcomer_weights,
+)
 
 Combine = Literal["pooled", "mean"]
 
@@ -118,10 +124,7 @@ class Calibrator:
         return [self.weights[np.unique(np.concatenate(rows))] for rows in members]
 
     def new_weight(self) -> Floats:
-        """A new person's weight is unknown, so under each label it is that class's largest."""
-        if self.weights is None:
-            return np.ones(2)
-        return np.array([weights.max() if len(weights) else 1 for weights in self.class_weights()])
+        return np.ones(2) if self.weights is None else newcomer_weights(self.class_weights())
 
     def cutoffs(self, levels: Floats, delta: float | None) -> Floats:
         """The p-values at which labels leave a set, lowered if alpha may fail only with chance `delta`."""
@@ -135,10 +138,10 @@ class Calibrator:
         sizes = self.sizes.reshape((2,) + (1,) * (levels.ndim - 1))
         return excluded_ranks(sizes, levels, delta) / (sizes + 1)
 
-    def moved_to(self, fold_scores: Floats) -> Self:
+    def moved_to(self, fold_scores: Floats, weights: Floats | None = None) -> Self:
         """Shifted and stretched to the mean and SD of these scores, which loses any guarantee."""
         if self.usual is not None:
             raise ValueError("A model that is calibrated along a context cannot be recentred.")
         pairs = zip(self.folds, self.judged(fold_scores), strict=True)
-        folds = tuple(fold.moved_to(scores, self.weights) for fold, scores in pairs)
+        folds = tuple(fold.moved_to(scores, self.weights, weights) for fold, scores in pairs)
         return replace(self, folds=folds, interpolate=False, approximate=True)

@@ -111,7 +111,7 @@ class MCCPClassifier(LogOddsClassifier):
             A label shared by relatives, who then share a fold. Someone with none is a family of one.
         sample_weight
             How much each row counts in the estimator, the ranks and the risk. A new person counts as
-            the heaviest of the class, which errs on the safe side.
+            the heaviest of anyone, which errs on the safe side, unless a class's weights are all equal.
         """
         if self.combine not in ("pooled", "mean"):
             raise ValueError(f"combine must be 'pooled' or 'mean', not {self.combine!r}.")

@@ -63,7 +63,9 @@ def leave_out_along(people: Labelled, lenders: Labelled | None, seed: int | None
         usual = Usual.learn(people, chosen, lenders)
         rows = ~np.isin(family, family[chosen])
         above = usual.unusualness(people.scores[rows], people.context[rows])
-        p[rows & waiting] = leave_out_p_values(above, people.y[rows], family[rows])[waiting[rows]]
+        ranked = people.take(rows)
+        ranks = leave_out_p_values(above, ranked.y, family[rows], ranked.weights)
+        p[rows & waiting] = ranks[waiting[rows]]
         waiting &= ~rows
         if not waiting.any():
             break

@@ -51,10 +51,13 @@ class Capacity:
     mean_of_folds: int = 1
 
     @classmethod
-    def of_counts(cls, sizes: Integers, mean_of_folds: int = 1) -> Self:
-        """Before any model is fitted, supposing that people are dealt evenly to the folds."""
+    def of_counts(cls, sizes: Integers, mean_of_folds: int = 1, own: ArrayLike = 1) -> Self:
+        """Before any model is fitted, supposing that people are dealt evenly to the folds.
+
+        `own` is how many of each class a new person counts for.
+        """
         in_each_fold = (sizes + np.arange(mean_of_folds)[:, None]) // mean_of_folds
-        return cls(sizes, (1 / (in_each_fold + 1)).mean(axis=0), mean_of_folds)
+        return cls(sizes, (1 / (in_each_fold / np.asarray(own) + 1)).mean(axis=0), mean_of_folds)
 
     def shortfall(
         self, alpha: ArrayLike, delta: float | None = None, names: tuple[str, ...] = CLASSES

@@ -47,15 +47,14 @@ class Calibration:
         """The number, or the weight, of each class."""
         return self.sizes if weights is None else np.array([weights[r].sum() for r in self.rows])
 
-    def moved_to(self, scores: Floats, weights: Floats | None = None) -> Self:
+    def moved_to(self, scores: Floats, weights: Floats | None, new_weights: Floats | None) -> Self:
         """Shifted and stretched so that both classes together have the mean and SD of `scores`."""
         controls, cases = self.nonconformity
         own = np.concatenate([controls, -cases])
         shares = None if weights is None else weights[np.concatenate(self.rows)]
-        mean = np.average(own, weights=shares)
-        sd = np.sqrt(np.average((own - mean) ** 2, weights=shares))
-        stretch = scores.std() / sd if np.ptp(own) and np.ptp(scores) else 1.0
-        shift = scores.mean() - stretch * mean
+        (mean, sd), (new_mean, new_sd) = _moments(own, shares), _moments(scores, new_weights)
+        stretch = new_sd / sd if np.ptp(own) and np.ptp(scores) else 1.0
+        shift = new_mean - stretch * mean
         return type(self)((stretch * controls + shift, stretch * cases - shift), self.rows)
 
     def as_strange(self, scores: Floats, weights: Floats | None = None) -> np.ndarray:
@@ -72,6 +71,11 @@ class Calibration:
             else:
                 found[label] = np.append(weights[self.rows[label]][::-1].cumsum()[::-1], 0)[first]
         return found.T
+
+
+def _moments(values: Floats, weights: Floats | None) -> tuple[float, float]:
+    mean = np.average(values, weights=weights)
+    return mean, np.sqrt(np.average((values - mean) ** 2, weights=weights))
 
 
 def finite_scores(scores: ArrayLike) -> Floats:
@@ -97,6 +101,15 @@ def first_as_strange(reference: Floats, nonconformity: Floats) -> Integers:
         return np.zeros(len(nonconformity), dtype=np.intp)
     scale = np.abs(reference) + np.abs(reference[len(reference) // 2])
     return count_below(reference + TIE_TOLERANCE * scale, nonconformity)
+
+
+def newcomer_weights(by_class: list[Floats]) -> Floats:
+    """A new person's weight under each label. It is unknown, so it is the largest that anyone has.
+
+    Only a class whose weights are all equal settles it.
+    """
+    largest = max(weights.max(initial=0) for weights in by_class) or 1
+    return np.array([w[0] if len(w) and w.min() == w.max() else largest for w in by_class])
 
 
 def interpolated_p_values(calibration: Calibration, scores: Floats) -> Floats:
@@ -145,7 +158,9 @@ def split_p_values(
     return (calibration.as_strange(finite_scores(scores)) + 1) / (calibration.sizes + 1)
 
 
-def leave_out_p_values(scores: ArrayLike, y: ArrayLike, family: Integers | None = None) -> Floats:
+def leave_out_p_values(
+    scores: ArrayLike, y: ArrayLike, family: Integers | None = None, weight: Floats | None = None
+) -> Floats:
     """Each person's p-values, calibrated on everyone outside their family (or on everyone else).
 
     Parameters
@@ -154,20 +169,32 @@ def leave_out_p_values(scores: ArrayLike, y: ArrayLike, family: Integers | None 
         (n,) scores and outcomes of people whom the model did not see.
     family
         A label shared by relatives. Someone with none is a family of one.
+    weight
+        How much each person counts, as `sample_weight` does in `MCCPClassifier.fit`.
     """
     is_case = case_mask(y)
     by_class = np.broadcast_to(finite_scores(scores), (2, len(is_case)))
     groups = np.arange(len(is_case)) if family is None else family_codes(family)
-    p = np.empty((len(is_case), 2))
+    p, weight = (
+        np.empty((len(is_case), 2)),
+        np.ones(len(is_case)) if weight is None else np.asarray(weight),
+    )
+    own = newcomer_weights([weight[(is_case == label) & (weight > 0)] for label in (0, 1)])
     for label, (sign, values) in enumerate(zip(SIGNS, by_class, strict=True)):
         members = np.flatnonzero(is_case == label)
         members = members[np.argsort(sign * values[members])]
         n = len(members)
         position = first_as_strange(sign * values[members], sign * values)
         # One sorted key per member, family first and rank second, finds each family's own share.
-        keys = np.sort(groups[members] * (n + 1) + np.arange(n))
+        keys = groups[members] * (n + 1) + np.arange(n)
+        by_family = np.argsort(keys)
+        below, kin = (np.r_[0, weight[one].cumsum()] for one in (members, members[by_family]))
         start, strange, end = (
-            np.searchsorted(keys, groups * (n + 1) + at) for at in (0, position, n)
+            kin[keys[by_family].searchsorted(groups * (n + 1) + at)] for at in (0, position, n)
         )
-        p[:, label] = (n - position - (end - strange) + 1) / (n - (end - start) + 1)
+        as_strange, everyone = (
+            below[n] - below[position] - (end - strange),
+            below[n] - (end - start),
+        )
+        p[:, label] = (as_strange + own[label]) / (everyone + own[label])
     return p

@@ -24,7 +24,9 @@ class Weighted(NamedTuple):
     effective_size: Floats
 
 
-def density_ratio(source: ArrayLike, target: ArrayLike) -> tuple[Floats, Floats]:
+def density_ratio(
+    source: ArrayLike, target: ArrayLike, weights: Floats | None = None
+) -> tuple[Floats, Floats]:
     """Target over source density, up to a constant, at each source row and each target row.
 
     It is the odds from a ridge logistic regression of population on the predictors and their squares.
@@ -33,6 +35,8 @@ def density_ratio(source: ArrayLike, target: ArrayLike) -> tuple[Floats, Floats]
     ----------
     source, target
         Predictors of the calibration people and of the new people, with the same columns.
+    weights
+        How much each source row, and then each target row, counts.
     """
     first, second = np.asarray(source, dtype=float), np.asarray(target, dtype=float)
     X = standardised(np.vstack([first, second]))
@@ -40,7 +44,7 @@ def density_ratio(source: ArrayLike, target: ArrayLike) -> tuple[Floats, Floats]
     is_target = np.arange(len(X)) >= len(first)
     log_odds = np.zeros(len(X))
     if features.size:
-        model = LogisticRegression(solver="newton-cholesky").fit(features, is_target)
+        model = LogisticRegression(solver="newton-cholesky").fit(features, is_target, weights)
         log_odds = model.decision_function(features)
     ratio = np.exp(np.clip(log_odds - np.median(log_odds[~is_target]), -100, 100))
     return ratio[~is_target], ratio[is_target]

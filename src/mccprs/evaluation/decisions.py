@@ -15,31 +15,32 @@ from mccprs.conformal.folds import interleaved_folds
 from mccprs.conformal.pvalues import case_mask
 from mccprs.conformal.risk import RiskCurve
 from mccprs.conformal.sets import CALLS, prediction_sets, single_label
-from mccprs.evaluation.relatives import design_effect
+from mccprs.evaluation.design import STRANGERS, Design
 from mccprs.evaluation.validity import share, validity_table
 
 THRESHOLDS = np.arange(1, 31) / 100
 STATED = "at the stated prevalence"
+WEIGHTED = "weighted for censoring"
 UNKNOWN = "cases look oversampled, and the study states no prevalence"
 
 
 def local_risk(
     score: Floats,
     y: Integers,
-    family: Integers | None,
+    design: Design,
     seed: int,
     prevalence: float | None = None,
     context: Floats | None = None,
 ) -> Floats:
     """Risk on these people's own scale, cross-fitted so that nobody's outcome shapes their own."""
     risk, curve = np.empty(len(y)), None
-    for held_out in interleaved_folds(y, family, seed, 10 if context is None else 5):
-        rest = ~held_out
+    for held_out in interleaved_folds(y, design.family, seed, 10 if context is None else 5):
+        rest, others = ~held_out, design.take(~held_out)
         if context is None:
-            curve = RiskCurve.fit(score[rest], y[rest], near=curve)
+            curve = RiskCurve.fit(score[rest], y[rest], None, others.weight, near=curve)
         else:
-            curve = RiskCurve.fit_along(Labelled(score[rest], y[rest], context[rest]))
-        moved = curve.moved(y[rest].mean(), prevalence) if curve.known else curve
+            curve = RiskCurve.fit_along(Labelled(score[rest], y[rest], context[rest], *others))
+        moved = curve.moved(others.mean(y[rest]), prevalence) if curve.known else curve
         risk[held_out] = moved.risk(score[held_out], None if context is None else context[held_out])
     return risk
 
@@ -48,7 +49,11 @@ def sampling_note(prevalence: float | None) -> str:
     return "" if prevalence is None else UNKNOWN if np.isnan(prevalence) else STATED
 
 
-def _with_sampling(table: pd.DataFrame, prevalence: float | None) -> pd.DataFrame:
+def _with_sampling(
+    table: pd.DataFrame, prevalence: float | None, y: Integers, design: Design
+) -> pd.DataFrame:
+    if prevalence is None and design.weight is not None:
+        return table.assign(prevalence=design.mean(y), note=WEIGHTED)
     stated = np.nan if prevalence is None else prevalence
     return table.assign(prevalence=stated, note=sampling_note(prevalence))
 
@@ -64,16 +69,16 @@ def call_value(
     y: Integers,
     alpha: float,
     prevalence: float | None = None,
-    family: Integers | None = None,
+    design: Design = STRANGERS,
 ) -> pd.DataFrame:
     """The validity row, with the calls' predictive values."""
-    table = _with_sampling(validity_table(p, y, alpha, family), prevalence)
-    if family is not None:
+    table = _with_sampling(validity_table(p, y, alpha, *design), prevalence, y, design)
+    if not design.plain:
         sets = prediction_sets(p, alpha)
         single, wrong = single_label(sets), sets[:, 1] != y
         called = {"ppv": single & sets[:, 1], "npv": single & sets[:, 0], "wrong": single}
         for name, rows in called.items():
-            table[f"{name}_design_effect"] = design_effect(wrong[rows], family[rows])
+            table[f"{name}_design_effect"] = design.take(rows).effect(wrong[rows])
     return with_predictive_values(table)
 
 
@@ -139,10 +144,16 @@ def net_benefit(
 
 
 def decision_curves(
-    sets: Booleans, risk: Floats, y: Integers, prevalence: float | None = None
+    sets: Booleans,
+    risk: Floats,
+    y: Integers,
+    prevalence: float | None = None,
+    design: Design = STRANGERS,
 ) -> pd.DataFrame:
     """Net benefit of four policies at each risk threshold."""
-    rows = []
+    rows, counts = [], np.empty(len(y))
+    for members in (y == 0, y == 1):
+        counts[members] = design.take(members).counts(members.sum())
     for threshold in THRESHOLDS:
         policies = {
             "Act on everyone": np.ones(len(risk), bool),
@@ -151,13 +162,14 @@ def decision_curves(
             "Act if risk is over the threshold": risk >= threshold,
         }
         rows += [
-            (name, threshold, *np.bincount(y[act], minlength=2)) for name, act in policies.items()
+            (name, threshold, *np.bincount(y[act], counts[act], 2))
+            for name, act in policies.items()
         ]
     table = pd.DataFrame(
         rows, columns=["policy", "threshold", "controls_acted_on", "cases_acted_on"]
     )
     table = table.assign(n_cases=y.sum(), n_controls=len(y) - y.sum())
-    return with_net_benefit(_with_sampling(table, prevalence))
+    return with_net_benefit(_with_sampling(table, prevalence, y, design))
 
 
 def with_net_benefit(table: pd.DataFrame) -> pd.DataFrame:

@@ -7,7 +7,7 @@ import pandas as pd
 from scipy.stats import fisher_exact
 
 from mccprs.arrays import Integers
-from mccprs.evaluation.relatives import one_of_each
+from mccprs.evaluation.design import one_of_each
 from mccprs.evaluation.two_sample import ks_test
 
 CHECKS = ["variable", "statistical_test", "p_value", "p_left_out", "_fewest"]

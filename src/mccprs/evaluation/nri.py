@@ -3,9 +3,8 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from mccprs.conformal.families import family_codes
 from mccprs.conformal.pvalues import case_mask
-from mccprs.evaluation.relatives import design_effect
+from mccprs.evaluation.design import Design
 from mccprs.evaluation.roc import by_class
 
 
@@ -16,6 +15,7 @@ def nri(
     n_bootstrap: int = 500,
     seed: int = 0,
     family: ArrayLike | None = None,
+    weight: ArrayLike | None = None,
 ) -> list[dict]:
     """Rows for the event, non-event and total NRI of the ordered categories `new` against `old`.
 
@@ -32,6 +32,8 @@ def nri(
         The number of resamples, and their seed.
     family
         A label shared by relatives, so that the interval counts families and not people.
+    weight
+        How much each person counts, such as the weights from `outcome_at`.
 
     Examples
     --------
@@ -43,17 +45,16 @@ def nri(
     )
     rng = np.random.default_rng(seed)
     gains, draws = {}, {}
-    is_case = case_mask(y)
+    is_case, design = case_mask(y), Design.of(family, weight)
     for part, moves, members in (("event", cases, is_case), ("non-event", -controls, ~is_case)):
+        own, n = design.take(members), len(moves)
         # Half a person is added each way, or a small class in which nobody moved would have no variance.
-        shares = (np.bincount((moves + 1).astype(int), minlength=3) + np.array([0.5, 0, 0.5])) / (
-            len(moves) + 1
-        )
-        counts = rng.multinomial(len(moves), shares, size=n_bootstrap)
-        gains[part], draws[part] = moves.mean(), (counts[:, 2] - counts[:, 0]) / len(moves)
-        if family is not None:
-            stretch = design_effect(moves, family_codes(family)[members]) ** 0.5
-            draws[part] = np.clip(gains[part] + stretch * (draws[part] - gains[part]), -1, 1)
+        shares = np.bincount((moves + 1).astype(int), own.counts(n), 3) + np.array([0.5, 0, 0.5])
+        counts = rng.multinomial(n, shares / (n + 1), size=n_bootstrap)
+        gains[part], draws[part] = own.mean(moves), (counts[:, 2] - counts[:, 0]) / n
+        if not design.plain:
+            stretched = gains[part] + own.effect(moves) ** 0.5 * (draws[part] - gains[part])
+            draws[part] = np.clip(stretched, -1, 1)
     gains["total"], draws["total"] = sum(gains.values()), draws["event"] + draws["non-event"]
     moved = {
         "cases_up": cases > 0,

@@ -15,9 +15,9 @@ def refit_design(X: ArrayLike) -> Floats:
     return with_intercept(standardised(np.asarray(X, dtype=float)))
 
 
-def refit_auroc(design: Floats, y: Integers) -> float:
+def refit_auroc(design: Floats, y: Integers, weight: Floats | None = None) -> float:
     """The paper's procedure: fit to these people, and score the same people."""
-    return area_under_curve(y, fit_logistic(design, y).scores)
+    return area_under_curve(y, fit_logistic(design, y, weights=weight).scores, weight)
 
 
 def noise_aurocs(people: int, cases: int, predictors: int, repeats: int, seed: int) -> Floats:
@@ -32,12 +32,16 @@ def noise_aurocs(people: int, cases: int, predictors: int, repeats: int, seed: i
 
 
 def cross_validated_auroc(
-    design: Floats, y: Integers, seed: int, family: Integers | None = None
+    design: Floats,
+    y: Integers,
+    seed: int,
+    family: Integers | None = None,
+    weight: Floats | None = None,
 ) -> float:
     """The refit, scored on people that it left out: the mean over five folds."""
-    areas = [
-        area_under_curve(y[held_out], design[held_out] @ fit_logistic(design[rows], y[rows]).coef)
-        for rows, held_out in stratified_splits(y, 5, seed, family)
-        if np.ptp(y[rows]) and len(np.unique(y[held_out])) == 2
-    ]
+    areas, weight = [], np.ones(len(y)) if weight is None else weight
+    for rows, held_out in stratified_splits(y, 5, seed, family):
+        if np.ptp(y[rows]) and len(np.unique(y[held_out])) == 2:
+            coef = fit_logistic(design[rows], y[rows], weights=weight[rows]).coef
+            areas.append(area_under_curve(y[held_out], design[held_out] @ coef, weight[held_out]))
     return float(np.mean(areas)) if areas else np.nan

@@ -13,13 +13,15 @@ from mccprs.evaluation.roc import Z
 MEASURES = ["error_cases", "error_controls", "coverage"]
 
 
-def performance(sets: Booleans, risk: Floats) -> dict[str, float]:
+def performance(sets: Booleans, risk: Floats, weight: Floats | None = None) -> dict[str, float]:
     """Each class's error, and coverage. `risk` is the outcomes, or the true risks where those are known."""
+    weight = np.ones(len(risk)) if weight is None else weight
+    cases, controls = weight * risk, weight * (1 - risk)
     with np.errstate(invalid="ignore"):
         return {
-            "error_cases": float(risk @ ~sets[:, 1] / risk.sum()),
-            "error_controls": float((1 - risk) @ ~sets[:, 0] / (1 - risk).sum()),
-            "coverage": float(single_label(sets).mean()),
+            "error_cases": float(cases @ ~sets[:, 1] / cases.sum()),
+            "error_controls": float(controls @ ~sets[:, 0] / controls.sum()),
+            "coverage": float(weight @ single_label(sets) / weight.sum()),
         }
 
 

@@ -6,9 +6,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from mccprs.arrays import Booleans, Floats, Integers
-from mccprs.conformal.families import family_codes
 from mccprs.conformal.pvalues import case_mask
-from mccprs.evaluation.relatives import design_effect
+from mccprs.evaluation.design import Design
 from mccprs.evaluation.roc import by_class
 from mccprs.evaluation.validity import exact_interval
 
@@ -18,7 +17,7 @@ METRICS = ("ppv", "npv", "recall", "specificity")
 BLOCK = 500
 
 
-def _fractions(hits: ArrayLike, alarms: ArrayLike, cases: int, controls: int) -> Floats:
+def _fractions(hits: ArrayLike, alarms: ArrayLike, cases: float, controls: float) -> Floats:
     """Numerators and denominators of `METRICS`, from true and false positives."""
     found, false = np.asarray(hits, dtype=float), np.asarray(alarms, dtype=float)
     cleared, one = controls - false, np.ones_like(found)
@@ -37,9 +36,9 @@ def _with_intervals(
     for name, count, n, counts, totals in zip(METRICS, *observed, *resampled, strict=True):
         draws = counts[totals > 0] / totals[totals > 0]
         ends = np.quantile(draws, [0.025, 0.975]) if n and len(draws) else np.full(2, np.nan)
-        if n and count in (0, n):
+        if n and min(count, n - count) < 1e-6:
             # Resampling ten out of ten can only give ten out of ten, so the exact interval takes over.
-            low, high = exact_interval(count / effects.get(name, 1), n / effects.get(name, 1))
+            low, high = exact_interval(round(count / n) * (size := n / effects.get(name, 1)), size)
             ends = np.array([np.fmin(ends[0], low), np.fmax(ends[1], high)])
         result |= {
             name: float(count / n) if n else np.nan,
@@ -49,27 +48,26 @@ def _with_intervals(
     return result
 
 
-def _design_effects(y: ArrayLike, positive: Booleans, family: ArrayLike | None) -> dict[str, float]:
-    if family is None:
-        return {}
-    is_case, codes = case_mask(y), family_codes(family)
+def _design_effects(is_case: Booleans, positive: Booleans, design: Design) -> dict[str, float]:
     return {
-        name: float(design_effect((positive == is_case)[rows], codes[rows]))
+        name: float(design.take(rows).effect((positive == is_case)[rows]))
         for name, rows in zip(METRICS, (positive, ~positive, is_case, ~is_case), strict=True)
+        if not design.plain
     }
 
 
-def _effective(cases: int, controls: int, effects: dict[str, float]) -> tuple[int, int]:
-    """How many cases and controls to draw: fewer than there are, if they are related."""
+def _effective(is_case: Booleans, effects: dict[str, float]) -> tuple[int, int]:
+    """How many cases and controls to draw: fewer than there are, if they are related or weighted."""
+    cases, controls = is_case.sum(), (~is_case).sum()
     return math.ceil(cases / effects.get("recall", 1)), math.ceil(
         controls / effects.get("specificity", 1)
     )
 
 
 def _resampled_best_cuts(
-    hits_at: Integers,
-    alarms_at: Integers,
-    all_controls: int,
+    hits_at: Floats,
+    alarms_at: Floats,
+    all_controls: float,
     drawn: tuple[int, int],
     times: int,
     rng: np.random.Generator,
@@ -97,7 +95,7 @@ def _resampled_best_cuts(
         middle = (start + end) // 2
         for row, counts in ((1, hits_at), (2, alarms_at)):
             before = counts[start[0]]
-            share = (counts[middle[0]] - before) / np.maximum(counts[end[0]] - before, 1)
+            share = (counts[middle[0]] - before) / np.maximum(counts[end[0]] - before, 1e-9)
             middle[row] = start[row] + rng.binomial(end[row] - start[row], share)
         youden = middle[1] * controls - middle[2] * cases
         np.maximum.at(best, owner, youden)
@@ -106,12 +104,19 @@ def _resampled_best_cuts(
         owner, start, end = np.tile(owner, 2), np.hstack([start, middle]), np.hstack([middle, end])
 
 
+def _in_order(scores: Floats, weights: Floats) -> tuple[Floats, Floats]:
+    """Sorted scores, and the weight under each position."""
+    order = np.argsort(scores)
+    return scores[order], np.r_[0, weights[order].cumsum()]
+
+
 def youden_metrics(
     y: ArrayLike,
     scores: ArrayLike,
     n_bootstrap: int = 2000,
     seed: int = 0,
     family: ArrayLike | None = None,
+    weight: ArrayLike | None = None,
 ) -> dict[str, float]:
     """The threshold that maximises recall + specificity, and the rates at it.
 
@@ -127,6 +132,8 @@ def youden_metrics(
         The number of resamples, and their seed.
     family
         A label shared by relatives, so that the interval counts families and not people.
+    weight
+        How much each person counts, such as the weights from `outcome_at`.
 
     Examples
     --------
@@ -134,11 +141,20 @@ def youden_metrics(
     >>> result["threshold"], result["recall"]
     (2.5, 1.0)
     """
-    cases, controls = (np.sort(values) for values in by_class(y, scores))
+    is_case, values, design = (
+        case_mask(y),
+        np.asarray(scores, dtype=float),
+        Design.of(family, weight),
+    )
+    (cases, case_weight), (controls, control_weight) = (
+        _in_order(one, design.counts(len(values))[members])
+        for one, members in zip(by_class(y, values), (is_case, ~is_case), strict=True)
+    )
     # The best cut lies just under a run of cases, so only counts between those runs matter.
     controls_below, first = np.unique(controls.searchsorted(cases), return_index=True)
-    sizes = len(cases), len(controls)
-    hits_at, alarms_at = np.r_[0, sizes[0] - first[::-1]], np.r_[0, sizes[1] - controls_below[::-1]]
+    sizes = case_weight[-1], control_weight[-1]
+    hits_at = np.r_[0, sizes[0] - case_weight[first[::-1]]]
+    alarms_at = np.r_[0, sizes[1] - control_weight[controls_below[::-1]]]
     best = 1 + (hits_at * sizes[1] - alarms_at * sizes[0])[1:].argmax()
     negative_cases, negative_controls = cases[: first[-best]], controls[: controls_below[-best]]
     under = np.concatenate([negative_cases[-1:], negative_controls[-1:], [-np.inf]]).max()
@@ -146,8 +162,8 @@ def youden_metrics(
     middle = (cases[first[-best]] + under) / 2
     threshold = float(cases[first[-best]] if middle == under > -np.inf else middle)
 
-    effects = _design_effects(y, np.asarray(scores, dtype=float) >= threshold, family)
-    rng, drawn = np.random.default_rng(seed), _effective(*sizes, effects)
+    effects = _design_effects(is_case, values >= threshold, design)
+    rng, drawn = np.random.default_rng(seed), _effective(is_case, effects)
     draws: list[Floats] = [np.empty((2, len(METRICS), 0))]
     for done in range(0, n_bootstrap, BLOCK):
         times = min(BLOCK, n_bootstrap - done)
@@ -163,14 +179,16 @@ def call_metrics(
     n_bootstrap: int = 2000,
     seed: int = 0,
     family: ArrayLike | None = None,
+    weight: ArrayLike | None = None,
 ) -> dict[str, float]:
     """The same rates for calls that were made without seeing these outcomes."""
-    cases, controls = by_class(y, called_case)
-    rng, sizes = np.random.default_rng(seed), (len(cases), len(controls))
-    effects = _design_effects(y, np.asarray(called_case, dtype=bool), family)
+    is_case, called, design = case_mask(y), case_mask(called_case), Design.of(family, weight)
+    by_class(is_case, called)
+    counts, rng = design.counts(len(called)), np.random.default_rng(seed)
+    sizes, found = (np.bincount(is_case, one, 2)[::-1] for one in (counts, counts * called))
+    effects = _design_effects(is_case, called, design)
     hits, alarms = (
-        rng.binomial(n, group.mean(), n_bootstrap) * len(group) / n
-        for group, n in zip((cases, controls), _effective(*sizes, effects), strict=True)
+        rng.binomial(n, min(count / size, 1), n_bootstrap) * size / n
+        for count, size, n in zip(found, sizes, _effective(is_case, effects), strict=True)
     )
-    observed = _fractions(cases.sum(), controls.sum(), *sizes)
-    return _with_intervals(observed, _fractions(hits, alarms, *sizes), effects)
+    return _with_intervals(_fractions(*found, *sizes), _fractions(hits, alarms, *sizes), effects)

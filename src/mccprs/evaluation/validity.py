@@ -5,12 +5,11 @@ import pandas as pd
 from numpy.typing import ArrayLike
 from scipy.special import betaincinv
 
-from mccprs.arrays import Booleans, Floats, Integers
-from mccprs.conformal.families import family_codes
+from mccprs.arrays import Booleans, Floats
 from mccprs.conformal.planning import error_quantile, excluded_ranks
 from mccprs.conformal.pvalues import case_mask
 from mccprs.conformal.sets import CALLS, ROUNDING, prediction_sets, single_label
-from mccprs.evaluation.relatives import design_effect
+from mccprs.evaluation.design import STRANGERS, Design
 
 BINOMIAL, NEW_PEOPLE = "Clopper-Pearson", "range on new people"
 
@@ -25,7 +24,7 @@ def exact_interval(count: ArrayLike, n: ArrayLike) -> tuple[Floats, Floats]:
 def share(name: str, count: ArrayLike, n: ArrayLike, effect: ArrayLike = 1) -> dict[str, Floats]:
     """A share and its exact interval, as the columns `name`, `name_low` and `name_high`.
 
-    Among relatives, the interval is that of a sample smaller by their design `effect` (Korn and Graubard).
+    Among relatives or with weights, the interval is that of a sample smaller by the design `effect` (Korn and Graubard).
     """
     with np.errstate(invalid="ignore", divide="ignore"):
         value = np.asarray(count) / np.asarray(n)
@@ -35,36 +34,41 @@ def share(name: str, count: ArrayLike, n: ArrayLike, effect: ArrayLike = 1) -> d
     return {name: value, f"{name}_low": low, f"{name}_high": high}
 
 
-def count_calls(p: Floats, alphas: Floats) -> dict[str, Integers]:
-    """How many people get each of the four calls, at each alpha."""
-    no_control, no_case, neither = (
-        np.sort(values).searchsorted(alphas + ROUNDING, "right")
-        for values in (p[:, 0], p[:, 1], np.maximum(p[:, 0], p[:, 1]))
-    )
-    counts = (
-        neither,
-        no_case - neither,
-        no_control - neither,
-        len(p) - no_control - no_case + neither,
-    )
+def count_calls(p: Floats, alphas: Floats, design: Design = STRANGERS) -> dict[str, np.ndarray]:
+    """How many people get each of the four calls, at each alpha. Weighted people still add up to n."""
+
+    def at_most(values: Floats) -> np.ndarray:
+        if design.weight is None:
+            return np.sort(values).searchsorted(alphas + ROUNDING, "right")
+        order = np.argsort(values)
+        below = np.r_[0, design.counts(len(p))[order].cumsum()]
+        return below[values[order].searchsorted(alphas + ROUNDING, "right")]
+
+    no_control, no_case, neither = map(at_most, (p[:, 0], p[:, 1], np.maximum(p[:, 0], p[:, 1])))
+    both = len(p) - no_control - no_case + neither
+    counts = np.abs([neither, no_case - neither, no_control - neither, both]).round(7)
     return dict(zip(CALLS, counts, strict=True))
 
 
 def _design_effects(
-    p: Floats, is_case: Booleans, levels: Floats, family: Integers
+    p: Floats, is_case: Booleans, levels: Floats, design: Design
 ) -> dict[str, Floats]:
     sets = prediction_sets(p, levels)
     missed = ~np.where(is_case[:, None], sets[:, 1], sets[:, 0])
     return {
-        "error_cases": design_effect(missed[is_case], family[is_case]),
-        "error_controls": design_effect(missed[~is_case], family[~is_case]),
-        "miscoverage": design_effect(missed, family),
-        "coverage": design_effect(single_label(sets), family),
+        "error_cases": design.take(is_case).effect(missed[is_case]),
+        "error_controls": design.take(~is_case).effect(missed[~is_case]),
+        "miscoverage": design.effect(missed),
+        "coverage": design.effect(single_label(sets)),
     }
 
 
 def validity_table(
-    p: Floats, y: ArrayLike, alphas: ArrayLike, family: ArrayLike | None = None
+    p: Floats,
+    y: ArrayLike,
+    alphas: ArrayLike,
+    family: ArrayLike | None = None,
+    weight: ArrayLike | None = None,
 ) -> pd.DataFrame:
     """One row for each alpha, with the count of each call in each class and the rates that follow.
 
@@ -76,6 +80,8 @@ def validity_table(
         A level, or a list of them.
     family
         A label shared by relatives, so that the interval counts families and not people.
+    weight
+        How much each person counts, such as the weights from `outcome_at`.
 
     Examples
     --------
@@ -85,16 +91,25 @@ def validity_table(
     0          0.5             0.0      0.75
     """
     is_case, levels = case_mask(y), np.atleast_1d(np.asarray(alphas, dtype=float))
-    cases, controls = count_calls(p[is_case], levels), count_calls(p[~is_case], levels)
+    design = Design.of(family, weight)
+    if design.weight is not None:
+        counted = design.weight > 0
+        p, is_case, design = p[counted], is_case[counted], design.take(counted)
+    cases, controls = (count_calls(p[one], levels, design.take(one)) for one in (is_case, ~is_case))
     n_cases, n_controls, n = int(is_case.sum()), int((~is_case).sum()), len(is_case)
+    per_control, per_case = np.bincount(is_case, design.counts(n), 2) / np.maximum(
+        [n_controls, n_cases], 1
+    )
     missed_cases = cases["control"] + cases["unpredictable"]
     missed_controls = controls["case"] + controls["unpredictable"]
-    missed = missed_cases + missed_controls
-    single = cases["case"] + cases["control"] + controls["case"] + controls["control"]
-    effects = {} if family is None else _design_effects(p, is_case, levels, family_codes(family))
+    missed = per_case * missed_cases + per_control * missed_controls
+    single = per_case * (cases["case"] + cases["control"]) + per_control * (
+        controls["case"] + controls["control"]
+    )
+    effects = {} if design.plain else _design_effects(p, is_case, levels, design)
 
-    def rate(name: str, count: Integers, total: int) -> dict[str, Floats]:
-        return share(name, count, total, effects.get(name, 1))
+    def rate(name: str, count: np.ndarray, total: int) -> dict[str, Floats]:
+        return share(name, np.minimum(count, total), total, effects.get(name, 1))
 
     return pd.DataFrame(
         {
@@ -132,6 +147,6 @@ def with_intervals(table: pd.DataFrame) -> pd.DataFrame:
     return table.assign(**{name: table[name].mask(ranged, ends[name]) for name in ends})
 
 
-def brier_score(y: ArrayLike, probability: Floats) -> float:
+def brier_score(y: ArrayLike, probability: Floats, weight: Floats | None = None) -> float:
     """Mean squared difference between the outcome and its predicted probability."""
-    return float(np.mean((case_mask(y) - probability) ** 2)) if len(probability) else np.nan
+    return Design(None, weight).mean((case_mask(y) - probability) ** 2)

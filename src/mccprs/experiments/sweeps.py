@@ -41,9 +41,13 @@ def _figures(model: MCCPClassifier, sample: Sample, alpha: float) -> pd.DataFram
     scores, y = model.fold_scores(sample.X.to_numpy()), sample.y
     p, score = model.calibrator_.p_values(scores), scores.mean(axis=0)
     return (
-        validity_table(p, y, alpha, sample.family)
-        .assign(auroc=area_under_curve(y, score))
-        .assign(refit_auroc=refit_auroc(refit_design(sample.X), y) if evaluable(y) else np.nan)
+        validity_table(p, y, alpha, sample.family, sample.weight)
+        .assign(auroc=area_under_curve(y, score, sample.weight))
+        .assign(
+            refit_auroc=refit_auroc(refit_design(sample.X), y, sample.weight)
+            if evaluable(y)
+            else np.nan
+        )
         .join(method_gap(p, score, sample, alpha))
     )
 

@@ -11,7 +11,7 @@ from mccprs.conformal.logistic import fit_logistic, with_intercept
 from mccprs.conformal.pvalues import case_mask
 from mccprs.conformal.risk import prevalence_offset
 from mccprs.errors import InputError
-from mccprs.evaluation.relatives import clustered_variance
+from mccprs.evaluation.design import Design
 from mccprs.evaluation.roc import Z
 from mccprs.evaluation.study.disclosure import Table
 from mccprs.evaluation.study.predictions import stack
@@ -46,7 +46,7 @@ def risk_difference(
         shares = w[rows] / w[rows].sum()
         risks.append(float(shares @ is_case[rows]) if rows.any() else np.nan)
         influence[rows] = sign * shares * (is_case[rows] - risks[-1])
-    difference, margin = risks[0] - risks[1], Z * clustered_variance(influence, family) ** 0.5
+    difference, margin = risks[0] - risks[1], Z * Design.of(family, None).variance(influence) ** 0.5
     return {
         "risk_if_high": risks[0],
         "risk_if_low": risks[1],
@@ -132,7 +132,9 @@ def _top_fifth(run: Run, participation: float = 2.0) -> pd.DataFrame:
         weights = np.where(people["high"] & (people["y"] == 1), 1 / participation, 1)
         counts = people.value_counts(["population", "high", "y"]).groupby("population").min()
         for name, used in {"As observed": np.ones(len(people)), "Weighted": weights}.items():
-            table = risk_differences(people, used).assign(**weight_diagnostics(used))
+            table = risk_differences(people, used * rows["weight"].to_numpy(float)).assign(
+                **weight_diagnostics(used)
+            )
             table["_fewest"] = table["population"].map(counts).fillna(counts.min())
             tables.append(({"outcome": outcome, "weighting": name}, table))
     return stack(tables)
@@ -142,9 +144,9 @@ def _prevalences(run: Run) -> pd.DataFrame:
     return pd.DataFrame(
         one.key
         | {"n_training": one.training_sizes.sum(), "n_test": len(one.sample.y)}
-        | {"source": one.training_sizes[1] / one.training_sizes.sum()}
+        | {"source": run.cohort.labelled(one.train, one.outcome).share}
         | {
-            "sample": one.sample.y.mean(),
+            "sample": one.sample.share,
             "stated": one.study.true_prevalence(one.test, one.outcome),
         }
         | {"known": one.prevalence is None or not np.isnan(one.prevalence)}

@@ -10,6 +10,7 @@ from mccprs.cohorts.cohort import Cohort, Sample
 from mccprs.conformal.classifier import MCCPClassifier
 from mccprs.conformal.conditional import calibrate_along, held_out_people
 from mccprs.conformal.context import Basis, Usual
+from mccprs.conformal.pvalues import Calibration
 from mccprs.conformal.risk import RiskCurve
 from mccprs.errors import InputError, listing, nearest
 from mccprs.evaluation.study.methods import lenders
@@ -45,6 +46,16 @@ def _case_gap(sample: Sample) -> Floats:
     return means[1] - means[0]
 
 
+def _scores(fold: Calibration, weights: Floats | None) -> Scores:
+    controls, cases = fold.nonconformity
+    rows = np.r_[fold.rows[0], fold.rows[1][::-1]]
+    return Scores(
+        controls=controls.tolist(),
+        cases=(-cases[::-1]).tolist(),
+        weights=[] if weights is None else weights[rows].tolist(),
+    )
+
+
 def _terms(basis: Basis) -> Terms:
     return Terms(**{name: values.tolist() for name, values in vars(basis).items()})
 
@@ -63,7 +74,7 @@ def _along(usual: Usual, curve: RiskCurve) -> Along:
 def _calibrated(model: MCCPClassifier, source: Sample, sample: Sample, at_home: bool) -> Population:
     """One population's calibrator, and its risk curve on the scale of its sample."""
     seed, X = model.random_state, sample.X.to_numpy()
-    local = model if at_home else model.recalibrated(X, sample.y)
+    local = model if at_home else model.recalibrated(X, sample.y, sample_weight=sample.weight)
     if sample.context is None:
         return Population(local.calibrator_, local.risk_curve_)
     people = held_out_people(local.calibrator_, sample.context, sample.family)
@@ -78,7 +89,7 @@ def _group(
     calibrator, curve, no_risk = parts.calibrator, parts.risk_curve, ""
     if class_sizes(sample.y).min() < FEWEST_FOR_RISK:
         curve, no_risk = RiskCurve(), "too few local cases or controls"
-    elif not (curve := curve.moved(sample.y.mean(), prevalence)).known:
+    elif not (curve := curve.moved(sample.share, prevalence)).known:
         no_risk = "cases look oversampled, and the study gives no prevalence for this population"
     known, own_gap = sample.X.count() >= FEWEST_TO_AVERAGE, _case_gap(sample)
     # A score or PC is at home in its own population, and a covariate anywhere in the study.
@@ -86,10 +97,7 @@ def _group(
     members = cohort.X[cohort.population == population]
     low, high = np.where(genetic, _believable(members), _believable(cohort.X))
     return Group(
-        calibration=[
-            Scores(controls=controls.tolist(), cases=(-cases[::-1]).tolist())
-            for controls, cases in (fold.nonconformity for fold in calibrator.folds)
-        ],
+        calibration=[_scores(fold, calibrator.weights) for fold in calibrator.folds],
         risk=None if no_risk else (curve.intercept, curve.slope),
         no_risk=no_risk,
         known=sample.X.notna().mean().where(known, 0).tolist(),
@@ -159,6 +167,7 @@ def fit_study(
         outcome=outcome,
         train=train,
         **study.model_dump(include={"source", "id", "population", "missing", "alpha", "combine"}),
+        horizon=study.horizon if outcome in study.time else None,
         predictors=cohort.predictors,
         context=cohort.context_columns,
         two_values={

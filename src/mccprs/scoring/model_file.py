@@ -40,6 +40,8 @@ class Fold(_Strict):
 class Scores(_Strict):
     controls: list[float]
     cases: list[float]
+    # With censoring: the weights of the controls and then of the cases, in the order of their scores.
+    weights: list[PositiveFloat] = Field(default_factory=list)
 
 
 class Terms(_Strict):
@@ -102,6 +104,7 @@ class SavedModel(_Strict):
     missing: tuple[str, ...] | dict[str, tuple[str, ...]]
     alpha: float = Field(gt=0, lt=1)
     combine: Literal["pooled", "mean"]
+    horizon: PositiveFloat | None = None
     predictors: list[Predictor] = Field(min_length=1)
     context: list[Predictor] = Field(default_factory=list)
     two_values: dict[str, tuple[float, float]]
@@ -134,6 +137,12 @@ class SavedModel(_Strict):
             len(group.calibration) not in (1, len(self.folds)) for group in self.groups.values()
         ):
             raise ValueError("its calibrations do not match its folds")
+        for group in self.groups.values():
+            if any(fold.weights for fold in group.calibration) and any(
+                len(fold.weights) != len(fold.controls) + len(fold.cases)
+                for fold in group.calibration
+            ):
+                raise ValueError("its weights do not match its scores")
         columns = sum(len(one.inputs) for one in self.context)
         for along in (group.along for group in self.groups.values() if group.along):
             if {len(one) for one in along.mean + along.spread} != {along.terms.size(columns)} or (

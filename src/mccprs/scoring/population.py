@@ -25,13 +25,23 @@ class Population:
 
     @classmethod
     def of(cls, group: Group, combine: Combine, trained_on: bool) -> Self:
-        folds = tuple(
-            Calibration((np.sort(fold.controls), np.sort(np.negative(fold.cases))))
-            for fold in group.calibration
-        )
+        folds, start = [], 0
+        for fold in group.calibration:
+            y = np.repeat([0, 1], [len(fold.controls), len(fold.cases)])
+            folds.append(
+                Calibration.from_scores(fold.controls + fold.cases, y, start + np.arange(len(y)))
+            )
+            start += len(y)
+        weights = np.concatenate([fold.weights for fold in group.calibration])
         sizes = np.sum([fold.sizes for fold in folds], axis=0)
         calibrator, curve = (
-            Calibrator(folds, sizes, combine, approximate=trained_on),
+            Calibrator(
+                tuple(folds),
+                sizes,
+                combine,
+                weights if len(weights) else None,
+                approximate=trained_on,
+            ),
             RiskCurve(*group.risk or ()),
         )
         if along := group.along:

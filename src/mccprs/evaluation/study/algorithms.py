@@ -26,6 +26,7 @@ from mccprs.conformal.folds import stratified_splits
 from mccprs.conformal.scorer import decision_values
 from mccprs.evaluation.downsampling import downsample
 from mccprs.evaluation.roc import clustered_auroc, paired_auroc_test
+from mccprs.evaluation.study.plan import design_of
 from mccprs.evaluation.study.predictions import stack
 from mccprs.evaluation.study.run import Run
 
@@ -101,8 +102,8 @@ def ranking(scores: dict[str, Floats], sample: Sample) -> pd.DataFrame:
     return pd.DataFrame(
         {
             "algorithm": name,
-            **clustered_auroc(sample.y, values, sample.family)._asdict(),
-            **paired_auroc_test(sample.y, values, scores[REFERENCE], sample.family)._asdict(),
+            **clustered_auroc(sample.y, values, *design_of(sample))._asdict(),
+            **paired_auroc_test(sample.y, values, scores[REFERENCE], *design_of(sample))._asdict(),
         }
         for name, values in scores.items()
     )

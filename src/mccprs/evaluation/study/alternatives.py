@@ -23,7 +23,7 @@ from mccprs.evaluation.decisions import local_risk
 from mccprs.evaluation.roc import area_under_curve
 from mccprs.evaluation.selection import symmetric_tails
 from mccprs.evaluation.study.calls import interval_of
-from mccprs.evaluation.study.plan import KEYS, Comparison
+from mccprs.evaluation.study.plan import KEYS, Comparison, design_of
 from mccprs.evaluation.study.predictions import arrays, fit_model, stack
 from mccprs.evaluation.study.run import Run
 from mccprs.evaluation.validity import brier_score, validity_table, with_intervals
@@ -87,7 +87,7 @@ def compare_alternatives(
     penalty = penalty if penalty == "cv" else penalty * 2 * source.y.mean() * (1 - source.y.mean())
     unfitted, rest = (
         ElasticNetLogistic(penalty, study.l1_ratio, balanced=False),
-        (X[~third], source.y[~third]),
+        (X[~third], source.y[~third], source.take(~third).weight),
     )
     base = remember([unfitted, rest], lambda: unfitted.fit(*rest))
     X_test, X_calibrate = (
@@ -112,18 +112,22 @@ def compare_alternatives(
     found["LR-SP"] = _tail_sets(score, own)
     if study.scores:
         found["Raw-score tails"] = _tail_sets(_best_raw_score(source, test, study.scores), own)
+    if source.weight is not None:
+        # These libraries take no weights, and so cannot allow for censoring.
+        found = {name: one for name, one in found.items() if not name.endswith(")")}
     # Membership as 0 or 1 serves as a p-value at any level between them.
     tables = {
-        name: validity_table(one * 1.0, test.y, alpha, test.family) for name, one in found.items()
+        name: validity_table(one * 1.0, test.y, alpha, *design_of(test))
+        for name, one in found.items()
     }
     tables["MCCP, local"]["interval"] = interval_of("local", comparison)
     held_out, new = base.decision_function(X_calibrate), base.decision_function(X_test)
     errors = with_intervals(stack(({"method": name}, table) for name, table in tables.items()))
-    return errors, _probabilities(test, score, held_out, y, new, seed)
+    return errors, _probabilities(test, score, held_out, source.take(third), new, seed)
 
 
 def _probabilities(
-    test: Sample, score: Floats, held_out: Floats, y: Integers, new: Floats, seed: int
+    test: Sample, score: Floats, held_out: Floats, source: Sample, new: Floats, seed: int
 ) -> pd.DataFrame:
     local = np.empty((2, len(test.y)))
     for fold in interleaved_folds(test.y, test.family, seed):
@@ -131,20 +135,24 @@ def _probabilities(
     no_width = np.full(1, np.nan)
     methods = {
         "Class-weighted output": (expit(score), no_width),
-        "Platt, training population": (RiskCurve.fit(held_out, y).risk(new), no_width),
-        "Venn-Abers, training population": venn_abers(held_out, y, new),
-        "Platt, local": (local_risk(score, test.y, test.family, seed), no_width),
+        "Platt, training population": (
+            RiskCurve.fit(held_out, source.y, None, source.weight).risk(new),
+            no_width,
+        ),
+        "Venn-Abers, training population": venn_abers(held_out, source.y, new),
+        "Platt, local": (local_risk(score, test.y, design_of(test), seed), no_width),
         "Venn-Abers, local": tuple(local),
     }
     return pd.DataFrame(
         {
             "method": name,
-            "brier": brier_score(test.y, risk),
-            "mean_risk": risk.mean(),
+            "brier": brier_score(test.y, risk, test.weight),
+            "mean_risk": design_of(test).mean(risk),
             "width": width.mean(),
         }
         for name, (risk, width) in methods.items()
-    ).assign(observed=test.y.mean(), n_cases=test.y.sum(), n_controls=(1 - test.y).sum())
+        if (test.weight is None and source.weight is None) or not name.startswith("Venn")
+    ).assign(observed=test.share, n_cases=test.y.sum(), n_controls=(1 - test.y).sum())
 
 
 def _table(run: Run, which: int) -> pd.DataFrame:

@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import expit
 
+from mccprs.conformal.calibrator import Calibrator
 from mccprs.conformal.sets import prediction_sets
 from mccprs.evaluation import decisions
 from mccprs.evaluation.local_rules import local_sets
@@ -28,7 +29,7 @@ def validity(people: pd.DataFrame, comparison: Comparison) -> pd.DataFrame:
     for name, method in METHODS.items():
         p, y, _ = arrays(people, name)
         capacity = comparison.capacity(method.calibrated)
-        table = validity_table(p, y, alphas, comparison.sample.family).assign(
+        table = validity_table(p, y, alphas, *comparison.design).assign(
             interval=interval_of(name, comparison), shortfall=list(map(capacity.shortfall, alphas))
         )
         tables.append(({"method": name, "combine": comparison.study.combine}, table))
@@ -39,13 +40,13 @@ def probability_errors(people: pd.DataFrame, comparison: Comparison) -> pd.DataF
     """The paper's error curve for LR-SP, which reads the model's probability as if it were a p-value."""
     _, y, score = arrays(people)
     probabilities = expit(np.outer(score, [-1, 1]))
-    table = validity_table(probabilities, y, _alphas(comparison), comparison.sample.family)
+    table = validity_table(probabilities, y, _alphas(comparison), *comparison.design)
     return stack([({"method": "LR-SP"}, table)])
 
 
 def call_values(people: pd.DataFrame, comparison: Comparison) -> pd.DataFrame:
     """Predictive values and workload of the published and the locally calibrated calls."""
-    tables, settings = [], (comparison.study.alpha, comparison.prevalence, comparison.sample.family)
+    tables, settings = [], (comparison.study.alpha, comparison.prevalence, comparison.design)
     for name in ("published", "local"):
         p, y, _ = arrays(people, name)
         table = decisions.call_value(p, y, *settings)
@@ -57,7 +58,9 @@ def decision_curves(people: pd.DataFrame, comparison: Comparison) -> pd.DataFram
     """Net benefit of acting on everyone, or on locally calibrated calls or risk."""
     p, y, _ = arrays(people, "local")
     sets, risk = prediction_sets(p, comparison.study.alpha), rows_of(people, "local")["risk"]
-    return decisions.decision_curves(sets, risk.to_numpy(), y, comparison.prevalence)
+    return decisions.decision_curves(
+        sets, risk.to_numpy(), y, comparison.prevalence, comparison.design
+    )
 
 
 def repeated_splits(
@@ -66,7 +69,7 @@ def repeated_splits(
     """Calibrate on a random half of the families of a test population, and measure on the other half."""
     if comparison.cross_fitted:
         return pd.DataFrame()
-    (_, y, score), family = arrays(people), comparison.sample.family
+    (_, y, score), (family, weight) = arrays(people), comparison.design
     family = np.arange(len(y)) if family is None else pd.factorize(family)[0]
     fixed = {
         name: prediction_sets(arrays(people, name)[0], alpha)
@@ -79,9 +82,17 @@ def repeated_splits(
         calibrate, test = np.flatnonzero(turn % 2 == 0), np.flatnonzero(turn % 2 == 1)
         calibrate = calibrate[np.argsort(turn[calibrate])]
         sets = {name: every[test] for name, every in fixed.items()}
-        sets |= local_sets(score[calibrate], y[calibrate], score[test], alpha)
+        if weight is None:
+            sets |= local_sets(score[calibrate], y[calibrate], score[test], alpha)
+        else:
+            # The rules that spend whole ranks have no weighted form.
+            calibrator = Calibrator.split(score[calibrate], y[calibrate], weight[calibrate])
+            sets["local"] = prediction_sets(calibrator.p_values(score[None, test]), alpha)
         rows += [
-            {"method": name, **performance(one, y[test].astype(float))}
+            {
+                "method": name,
+                **performance(one, y[test].astype(float), comparison.design.take(test).weight),
+            }
             for name, one in sets.items()
         ]
     table = summarise(pd.DataFrame(rows), ["method"])

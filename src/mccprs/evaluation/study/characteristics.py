@@ -4,9 +4,11 @@ import numpy as np
 import pandas as pd
 from scipy import stats
 
+from mccprs.evaluation.design import one_of_each
 from mccprs.evaluation.downsampling import is_binary
-from mccprs.evaluation.relatives import one_of_each
 from mccprs.evaluation.study.run import Run
+
+CENSORED = "None, as follow-up differs"
 
 
 def _difference_between(groups: list[pd.Series], binary: bool) -> float:
@@ -56,7 +58,22 @@ def characteristics(run: Run) -> pd.DataFrame:
             }
             for name, known in groups.items()
         ]
-    return pd.DataFrame(rows)
+    return _with_censoring(pd.DataFrame(rows), run)
+
+
+def _with_censoring(table: pd.DataFrame, run: Run) -> pd.DataFrame:
+    """The share of an outcome that takes time is its cumulative incidence, among everyone who was followed."""
+    for row in table[table["variable"].isin(run.cohort.follow_up)].itertuples():
+        people = run.cohort.follow_up[row.variable][run.cohort.population == row.population]
+        incidence = (people["y"] * people["weight"]).sum() / (people["weight"].sum() or np.nan)
+        changes = {
+            "n": people["time"].count(),
+            "mean": incidence,
+            "statistical_test": CENSORED,
+            "p_value": np.nan,
+        }
+        table.loc[row.Index, list(changes)] = list(changes.values())
+    return table
 
 
 def from_counts(table: pd.DataFrame) -> pd.DataFrame:
@@ -65,6 +82,8 @@ def from_counts(table: pd.DataFrame) -> pd.DataFrame:
     count = table["count"].mask(withheld)
     return table.drop(columns="unusual").assign(
         count=count,
-        mean=table["mean"].mask(table["binary"], count / table["n"]),
+        mean=table["mean"].mask(
+            table["binary"] & (table["statistical_test"] != CENSORED), count / table["n"]
+        ),
         p_value=table["p_value"].mask(withheld.groupby(table["variable"]).transform("any")),
     )

@@ -4,6 +4,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 
+import numpy as np
+
 from mccprs.arrays import Floats
 from mccprs.cohorts.cohort import Sample
 from mccprs.conformal.classifier import MCCPClassifier
@@ -11,7 +13,7 @@ from mccprs.conformal.conditional import calibrate_at_home, leave_out_along, len
 from mccprs.conformal.context import Labelled
 from mccprs.conformal.pvalues import leave_out_p_values
 from mccprs.conformal.weighted import Weighted, density_ratio, weigh
-from mccprs.evaluation.study.plan import Calibrated
+from mccprs.evaluation.study.plan import Calibrated, design_of
 from mccprs.evaluation.validity import BINOMIAL, NEW_PEOPLE
 
 
@@ -48,7 +50,8 @@ class Scored:
 
     @cached_property
     def weighted(self) -> Weighted:
-        ratios = density_ratio(self.source.X, self.sample.X)
+        counts = [design_of(one).counts(len(one.y)) for one in (self.source, self.sample)]
+        ratios = density_ratio(self.source.X, self.sample.X, np.concatenate(counts))
         return weigh(self.model.calibrator_, self.fold_scores, *ratios)
 
 
@@ -70,13 +73,15 @@ class Method:
 
 
 def _recentred(people: Scored) -> Floats:
-    return people.model.calibrator_.moved_to(people.fold_scores).p_values(people.fold_scores)
+    return people.model.calibrator_.moved_to(people.fold_scores, people.sample.weight).p_values(
+        people.fold_scores
+    )
 
 
 def _local(people: Scored) -> Floats:
     if people.at_home:
         return people.published
-    return leave_out_p_values(people.score, people.sample.y, people.sample.family)
+    return leave_out_p_values(people.score, people.sample.y, *design_of(people.sample))
 
 
 def _conditional(people: Scored) -> Floats:
@@ -88,7 +93,7 @@ def _conditional(people: Scored) -> Floats:
             model.calibrator_, source.context, source.family, model.random_state
         )
         return calibrator.p_values(people.fold_scores, sample.context)
-    labelled = Labelled(people.score, sample.y, sample.context, sample.family)
+    labelled = Labelled(people.score, sample.y, sample.context, *design_of(sample))
     return leave_out_along(labelled, lenders(model, source), model.random_state)
 
 

@@ -5,12 +5,14 @@ from typing import Any, Literal, Self
 
 import numpy as np
 
-from mccprs.arrays import Integers
+from mccprs.arrays import Floats, Integers
 from mccprs.cohorts.cohort import Cohort, Sample
 from mccprs.cohorts.study import Study
 from mccprs.conformal.context import ranked_sizes
 from mccprs.conformal.planning import Capacity
+from mccprs.conformal.pvalues import newcomer_weights
 from mccprs.errors import InputError
+from mccprs.evaluation.design import Design
 
 KEYS = ["train", "test", "outcome"]
 FEWEST_TO_TRAIN = 10
@@ -21,6 +23,18 @@ Calibrated = Literal["in training", "locally", "along the context"]
 
 def class_sizes(y: Integers) -> Integers:
     return np.bincount(y, minlength=2)
+
+
+def _heaviest(y: Integers, weight: Floats | None) -> Floats:
+    """How many of each class a new person counts for."""
+    if weight is None or class_sizes(y).min() == 0:
+        return np.ones(2)
+    classes = [weight[y == label] for label in (0, 1)]
+    return newcomer_weights(classes) / [one.mean() for one in classes]
+
+
+def design_of(sample: Sample) -> Design:
+    return Design(sample.family, sample.weight)
 
 
 def prevalence_in(cohort: Cohort, population: str, outcome: str) -> float | None:
@@ -39,21 +53,31 @@ class Comparison:
     study: Study
     sample: Sample
     training_sizes: Integers
+    training_heaviest: Floats
     prevalence: float | None
 
     @classmethod
     def of(cls, cohort: Cohort, train: str, test: str, outcome: str) -> Self:
         sample = cohort.unrelated(test, outcome, to=train)
-        training = cohort.outcomes.loc[cohort.population == train, outcome].dropna()
-        sizes, prevalence = (
-            class_sizes(training.to_numpy(int)),
+        y, weight = cohort.status(train, outcome)
+        training = class_sizes(y), _heaviest(y, weight)
+        return cls(
+            train,
+            test,
+            outcome,
+            cohort.study,
+            sample,
+            *training,
             prevalence_in(cohort, test, outcome),
         )
-        return cls(train, test, outcome, cohort.study, sample, sizes, prevalence)
 
     @property
     def key(self) -> dict[str, str]:
         return {name: getattr(self, name) for name in KEYS}
+
+    @property
+    def design(self) -> Design:
+        return design_of(self.sample)
 
     @property
     def cross_fitted(self) -> bool:
@@ -70,9 +94,12 @@ class Comparison:
             sizes = class_sizes(self.sample.y)
         elif self.cross_fitted and self.test in self.study.test:
             sizes = sizes * (folds - 1) // folds
+        heaviest = _heaviest(self.sample.y, self.sample.weight) if own else self.training_heaviest
         if calibrated == "along the context" and self.study.along:
-            return Capacity.of_counts(ranked_sizes(sizes))
-        return Capacity.of_counts(sizes, folds if self.study.combine == "mean" and not own else 1)
+            return Capacity.of_counts(ranked_sizes(sizes), 1, heaviest)
+        return Capacity.of_counts(
+            sizes, folds if self.study.combine == "mean" and not own else 1, heaviest
+        )
 
 
 class Plan:

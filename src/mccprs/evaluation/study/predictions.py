@@ -38,12 +38,12 @@ def fit_model(sample: Sample, parameters: Parameters) -> MCCPClassifier:
             raise InputError(
                 f"The training cases or controls come from only {families} families. Check the family column."
             )
-    return model.fit(sample.X.to_numpy(), sample.y, sample.family)
+    return model.fit(sample.X.to_numpy(), sample.y, sample.family, sample.weight)
 
 
 def _columns(people: Scored, prevalence: float | None) -> dict[str, Floats]:
     """The score, the transferred risk, and each method's p-values."""
-    curve = people.model.risk_curve_.moved(people.source.y.mean(), prevalence)
+    curve = people.model.risk_curve_.moved(people.source.share, prevalence)
     p = {name: method.p_values(people) for name, method in METHODS.items()}
     return {"score": people.score, "risk": curve.risk(people.score), **p}
 
@@ -64,7 +64,7 @@ def _cross_fitted(comparison: Comparison) -> dict[str, Floats]:
 def _frame(comparison: Comparison, columns: dict[str, Floats]) -> pd.DataFrame:
     sample, study, n = comparison.sample, comparison.study, len(comparison.sample.y)
     locally = partial(
-        local_risk, columns["score"], sample.y, sample.family, study.seed, comparison.prevalence
+        local_risk, columns["score"], sample.y, comparison.design, study.seed, comparison.prevalence
     )
     risks = {
         "published": columns["risk"],
@@ -81,7 +81,7 @@ def _frame(comparison: Comparison, columns: dict[str, Floats]) -> pd.DataFrame:
         "row": sample.X.index.to_numpy(np.int32),
         "family": family.astype(np.int32),
         "y": sample.y.astype(np.int8),
-        "weight": np.ones(n, np.float32),
+        "weight": np.float32(np.ones(n) if sample.weight is None else sample.weight),
         "score": columns["score"],
     }
     return pd.DataFrame(

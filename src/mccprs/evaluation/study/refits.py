@@ -6,11 +6,11 @@ import pandas as pd
 from mccprs.arrays import Booleans, Floats
 from mccprs.cohorts.cohort import Sample
 from mccprs.conformal.logistic import fit_logistic
+from mccprs.evaluation.design import shuffled
 from mccprs.evaluation.optimism import cross_validated_auroc, refit_auroc, refit_design
-from mccprs.evaluation.relatives import shuffled
 from mccprs.evaluation.roc import clustered_auroc, overlapping_auroc_test
 from mccprs.evaluation.selection import evaluable, matched_selections, operating_points
-from mccprs.evaluation.study.plan import Comparison
+from mccprs.evaluation.study.plan import Comparison, design_of
 from mccprs.evaluation.study.predictions import arrays
 
 
@@ -30,19 +30,20 @@ def refit_checks(
     subsets = _lowest_evaluable(p, score, sample, alpha) | {"Everyone": np.ones(len(p), bool)}
     for method, chosen in subsets.items():
         design, subset = everyone[chosen], sample.take(chosen)
-        y, family = subset.y, subset.family
+        y, counting = subset.y, design_of(subset)
         if not evaluable(y):
             continue
-        refit = clustered_auroc(y, fit_logistic(design, y).scores, family)
-        null = [refit_auroc(design, shuffled(y, family, rng)) for _ in range(permutations)]
+        refit = clustered_auroc(y, fit_logistic(design, y, weights=subset.weight).scores, *counting)
+        orders = (shuffled(len(y), subset.family, rng) for _ in range(permutations))
+        null = [refit_auroc(design, y[order], counting.take(order).weight) for order in orders]
         middle, low, high = np.quantile(null, [0.5, 0.025, 0.975])
         rows.append(
             {"method": method, "n_cases": y.sum(), "n_controls": len(y) - y.sum()}
-            | clustered_auroc(y, score[chosen], family)._asdict()
+            | clustered_auroc(y, score[chosen], *counting)._asdict()
             | {f"refit_{name}": value for name, value in refit._asdict().items()}
             | {"null": middle, "null_low": low, "null_high": high}
             | {"p_value": (1 + (np.array(null) >= refit.auroc).sum()) / (permutations + 1)}
-            | {"cross_validated": cross_validated_auroc(design, y, seed, family)}
+            | {"cross_validated": cross_validated_auroc(design, y, seed, *counting)}
         )
     return pd.DataFrame(rows)
 
@@ -58,7 +59,10 @@ def method_gap(p: Floats, score: Floats, sample: Sample, alpha: float) -> pd.Dat
     if not (evaluable(y[first]) and evaluable(y[second])):
         return pd.DataFrame()
     design = refit_design(sample.X)
-    refits = [refit_auroc(design[chosen], y[chosen]) for chosen in (first, second)]
-    row = overlapping_auroc_test(y, score, first, second, sample.family)._asdict()
+    refits = [
+        refit_auroc(design[chosen], y[chosen], design_of(sample).take(chosen).weight)
+        for chosen in (first, second)
+    ]
+    row = overlapping_auroc_test(y, score, first, second, design_of(sample))._asdict()
     row |= {"refit_difference": refits[0] - refits[1]}
     return pd.DataFrame([row | {"cases_mccp": y[first].sum(), "cases_tails": y[second].sum()}])

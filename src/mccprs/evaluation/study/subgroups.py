@@ -8,7 +8,7 @@ import pandas as pd
 
 from mccprs.cohorts.study import AGE
 from mccprs.conformal.sets import prediction_sets, single_label
-from mccprs.evaluation.relatives import design_effect
+from mccprs.evaluation.design import Design
 from mccprs.evaluation.study.methods import METHODS
 from mccprs.evaluation.study.predictions import arrays, stack
 from mccprs.evaluation.study.run import Run
@@ -45,7 +45,7 @@ def subgroups(run: Run) -> pd.DataFrame:
     """Each method's error in each class, and its coverage, in each group of each variable."""
     tables, alpha = [], run.study.alpha
     for people, comparison in run.comparisons():
-        y, family = comparison.sample.y, comparison.sample.family
+        y, design = comparison.sample.y, comparison.design
         sets = np.dstack([prediction_sets(arrays(people, name)[0], alpha) for name in METHODS])
         missed = ~np.where(y[:, None], sets[:, 1], sets[:, 0])
         measures = {
@@ -60,7 +60,7 @@ def subgroups(run: Run) -> pd.DataFrame:
                 labels += [(method, alpha, variable, group) for method in METHODS]
                 members = groups.codes == code
                 counts.append(
-                    [_tally(flags, members & among, family) for flags, among in measures.values()]
+                    [_tally(flags, members & among, design) for flags, among in measures.values()]
                 )
         if labels:
             tallies = dict(zip(measures, np.concatenate(counts, axis=-1), strict=True))
@@ -69,7 +69,7 @@ def subgroups(run: Run) -> pd.DataFrame:
                 tallies[name][1] for name in list(measures)[:2]
             )
             for name, (count, n, effect) in tallies.items():
-                related = {} if family is None else {f"{name}_design_effect": effect}
+                related = {} if design.plain else {f"{name}_design_effect": effect}
                 table = table.assign(**share(name, count, n, effect), **related)
             lacking = [table["n_cases"] == 0, table["n_controls"] == 0]
             tables.append(
@@ -81,8 +81,8 @@ def subgroups(run: Run) -> pd.DataFrame:
     return stack(tables)
 
 
-def _tally(flags: np.ndarray, rows: np.ndarray, family: np.ndarray | None) -> list[np.ndarray]:
+def _tally(flags: np.ndarray, rows: np.ndarray, design: Design) -> list[np.ndarray]:
     """For each method: how many of these people are flagged, how many there are, and their design effect."""
-    chosen, ones = flags.compress(rows, axis=0), np.ones(flags.shape[1])
-    effect = ones if family is None else design_effect(chosen, family[rows])
-    return [np.ones(len(chosen)) @ chosen, len(chosen) * ones, effect]
+    chosen, own = flags.compress(rows, axis=0), design.take(rows)
+    flagged = (own.counts(len(chosen)) @ chosen).round(7)
+    return [flagged, np.full(len(flagged), len(chosen)), own.effect(chosen)]

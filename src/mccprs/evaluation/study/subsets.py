@@ -11,7 +11,6 @@ from mccprs.conformal.logistic import LogisticFit, fit_logistic
 from mccprs.evaluation.decisions import sampling_note
 from mccprs.evaluation.nri import nri
 from mccprs.evaluation.optimism import refit_design
-from mccprs.evaluation.relatives import among
 from mccprs.evaluation.roc import Auroc, clustered_auroc
 from mccprs.evaluation.selection import evaluable, matched_selections, operating_points
 from mccprs.evaluation.study.plan import KEYS, Comparison
@@ -62,11 +61,11 @@ class _Walk:
 
     def __init__(self, people: pd.DataFrame, comparison: Comparison, n_bootstrap: int) -> None:
         self.p, self.y, self.score = arrays(people)
-        self.design, self.family = refit_design(comparison.sample.X), comparison.sample.family
+        self.X, self.design = refit_design(comparison.sample.X), comparison.design
         self.resampling = n_bootstrap, comparison.study.seed
         self.start: Floats | None = None
         prevalence = comparison.prevalence
-        offset = 0.0 if prevalence is None else logit(prevalence) - logit(self.y.mean())
+        offset = 0.0 if prevalence is None else logit(prevalence) - logit(comparison.sample.share)
         self.shared = {"_people": len(self.y), "_offset": offset, "separated": False, "note": ""}
         self.sampling = sampling_note(prevalence)
 
@@ -87,7 +86,9 @@ class _Walk:
         own = self._ranking(everyone, self.score) | {"scoring": "out-of-sample", "note": NO_CALLS}
         refit: Row = {"scoring": "refit", "note": TOO_FEW}
         if evaluable(self.y):
-            refit |= self._ranking(everyone, fit_logistic(self.design, self.y).scores)
+            refit |= self._ranking(
+                everyone, fit_logistic(self.X, self.y, weights=self.design.weight).scores
+            )
             refit |= {"note": NO_CALLS}
         return pd.DataFrame([shared | own, shared | refit])
 
@@ -100,17 +101,17 @@ class _Walk:
 
     def _sizes(self, chosen: Booleans) -> Row:
         controls, cases = np.bincount(self.y[chosen], minlength=2)
-        return {"coverage": chosen.mean(), "n_cases": cases, "n_controls": controls}
+        return {"coverage": self.design.mean(chosen), "n_cases": cases, "n_controls": controls}
 
     def _ranking(self, chosen: Booleans, scores: Floats) -> Row:
-        y = self.y[chosen]
-        area = clustered_auroc(y, scores, among(self.family, chosen))
-        return area._asdict() | {"brier": brier_score(y, expit(scores))}
+        y, design = self.y[chosen], self.design.take(chosen)
+        area = clustered_auroc(y, scores, *design)
+        return area._asdict() | {"brier": brier_score(y, expit(scores), design.weight)}
 
     def _score(self, calls: Integers) -> tuple[Row, Row, Integers | str]:
         """Both scorings of one selection, and the refit's classes or the reason that it has none."""
         chosen = calls != 0
-        y, scores, family = self.y[chosen], self.score[chosen], among(self.family, chosen)
+        y, scores, design = self.y[chosen], self.score[chosen], self.design.take(chosen)
 
         def positives(called_case: Booleans) -> Row:
             return dict(zip(POSITIVES, np.bincount(y[called_case], minlength=2)[::-1], strict=True))
@@ -118,12 +119,12 @@ class _Walk:
         refit = self._sizes(chosen) | {"scoring": "refit", "note": self.sampling}
         own = refit | {"scoring": "out-of-sample"} | positives(calls[chosen] > 0)
         if not evaluable(y):
-            own |= {"brier": brier_score(y, expit(scores)), "note": TOO_FEW}
+            own |= {"brier": brier_score(y, expit(scores), design.weight), "note": TOO_FEW}
             return own, refit | {"note": TOO_FEW}, TOO_FEW
         own |= self._ranking(chosen, scores)
-        own |= call_metrics(y, calls[chosen] > 0, *self.resampling, family)
-        fit = self._refit(self.design[chosen], y)
-        best = youden_metrics(y, fit.scores, *self.resampling, family)
+        own |= call_metrics(y, calls[chosen] > 0, *self.resampling, *design)
+        fit = self._refit(self.X[chosen], y, design.weight)
+        best = youden_metrics(y, fit.scores, *self.resampling, *design)
         above = fit.scores >= best["threshold"]
         refit |= self._ranking(chosen, fit.scores) | best | positives(above)
         classes = np.zeros_like(calls)
@@ -131,8 +132,8 @@ class _Walk:
         verdict = "the refit separates the classes" if fit.separated else classes
         return own, refit | {"separated": fit.separated}, verdict
 
-    def _refit(self, design: Floats, y: Integers) -> LogisticFit:
-        fit = fit_logistic(design, y, self.start)
+    def _refit(self, X: Floats, y: Integers, weight: Floats | None) -> LogisticFit:
+        fit = fit_logistic(X, y, self.start, weight)
         # Coefficients that have run off towards infinity are a worse start than none.
         self.start = fit.coef if np.abs(fit.coef).max() < 8 and not fit.separated else None
         return fit
@@ -150,7 +151,7 @@ class _Walk:
             ("refit", "both", refits, both),
         ):
             shared = {"scoring": scoring, "people": people} | self._sizes(chosen)
-            shared |= {"coverage": np.mean(new != 0)}
+            shared |= {"coverage": self.design.mean(new != 0)}
             note = reason or next((one for one in classes.values() if isinstance(one, str)), "")
             if not note and len(np.unique(y[chosen])) < 2:
                 note = "the methods share no cases or no controls"
@@ -158,7 +159,7 @@ class _Walk:
                 parts = [{"part": part, "note": note} for part in ("event", "non-event", "total")]
             else:
                 first, second = (np.asarray(one)[chosen] for one in classes.values())
-                parts = nri(y[chosen], first, second, *self.resampling, among(self.family, chosen))
+                parts = nri(y[chosen], first, second, *self.resampling, *self.design.take(chosen))
             rows += [shared | part for part in parts]
         return rows
 
