@@ -45,6 +45,7 @@ outcomes = None
 penalty = None
 l1_ratio = None
 combine = None
+horizon = None
 
 # %% tags=["hide-input"]
 from mccprs.book.page import Page
@@ -61,6 +62,7 @@ page = Page(
     penalty=penalty,
     l1_ratio=l1_ratio,
     combine=combine,
+    horizon=horizon,
 )
 design, alpha, seed = page.design, page.study.alpha, page.study.seed
 train, test, outcome = page.comparison(train, test, outcome)
@@ -93,7 +95,7 @@ from mccprs.figures.style import label
 # known, but leave out any test person with a relative in the training population.
 
 # %% tags=["paper"]
-cohort = page.analysis.cohort
+cohort = page.people(outcome)
 training = cohort.labelled(train, outcome)
 testing = cohort.unrelated(test, outcome, to=train)
 pd.DataFrame(

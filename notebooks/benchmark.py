@@ -35,6 +35,7 @@ outcomes = None
 penalty = None
 l1_ratio = None
 combine = None
+horizon = None
 
 # %% tags=["hide-input"]
 from mccprs.book.page import Page
@@ -52,6 +53,7 @@ page = Page(
     penalty=penalty,
     l1_ratio=l1_ratio,
     combine=combine,
+    horizon=horizon,
 )
 design, alpha, seed = page.design, page.study.alpha, page.study.seed
 
@@ -82,7 +84,7 @@ from mccprs.figures.style import colours
 
 # %% tags=["paper"]
 train, test, outcome = page.comparison(train, test, outcome)
-cohort = page.analysis.cohort
+cohort = page.people(outcome)
 training = cohort.labelled(train, outcome)
 training = training.take(downsample(training.y, most_people, seed))
 

@@ -33,6 +33,7 @@ outcomes = None
 penalty = None
 l1_ratio = None
 combine = None
+horizon = None
 
 # %% tags=["hide-input"]
 from mccprs.book.page import Page
@@ -49,6 +50,7 @@ page = Page(
     penalty=penalty,
     l1_ratio=l1_ratio,
     combine=combine,
+    horizon=horizon,
 )
 design, seed = page.design, page.study.seed
 
@@ -87,7 +89,7 @@ from mccprs.figures.style import label
 
 # %% tags=["paper"]
 train, test, outcome = page.comparison(train, test, outcome)
-cohort = page.analysis.cohort
+cohort = page.people(outcome)
 pair = cohort.population[cohort.population.isin([train, test])].rename("Population")
 
 cases = cohort.outcomes[outcome].groupby(pair).agg(["count", "sum", "mean"])

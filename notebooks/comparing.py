@@ -35,6 +35,7 @@ outcomes = None
 penalty = None
 l1_ratio = None
 combine = None
+horizon = None
 participation = 2.0  # a high-scoring case is this much likelier to take part
 
 # %% tags=["hide-input"]
@@ -42,7 +43,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import expit
 
-from mccprs.book.page import EXACT, SIMULATED, Page
+from mccprs.book.page import EXACT, Page
 from mccprs.figures import plots
 from mccprs.figures.tables import interval
 from mccprs.practice import comparisons
@@ -57,6 +58,7 @@ page = Page(
     penalty=penalty,
     l1_ratio=l1_ratio,
     combine=combine,
+    horizon=horizon,
 )
 seed = page.study.seed
 
@@ -115,6 +117,8 @@ with_risk(counts / chances).round(3)
 # polygenic score for stroke is above the median.
 
 # %% tags=["paper"]
+from mccprs.book.page import SIMULATED
+
 page.data = SIMULATED
 invited = page.simulated.cohort.labelled("WB", page.simulated.study.outcomes[0])
 y, score = invited.y, invited.X["prs_stroke"]

@@ -33,6 +33,7 @@ outcomes = None
 penalty = None
 l1_ratio = None
 combine = None
+horizon = None
 train = "ADVANCE"
 test = "WB"
 outcome = "mi"
@@ -56,6 +57,7 @@ page = Page(
     penalty=penalty,
     l1_ratio=l1_ratio,
     combine=combine,
+    horizon=horizon,
 )
 alpha = page.study.alpha
 minutes = like([0.0], minutes)  # plain papermill gives a list as text
@@ -85,8 +87,11 @@ from mccprs.conformal.sets import call_table
 from mccprs.figures import style
 
 train, test, outcome = page.comparison(train, test, outcome)
+cohort = page.people(outcome)
 people = (
-    page.analysis.predictions.query("method == 'local'")
+    page.analysis.predictions.query(
+        "model == @cohort.study.model and method == 'local'"
+    )
     .query("train == @train and test == @test and outcome == @outcome")
     .reset_index(drop=True)
 )

@@ -38,6 +38,7 @@ outcomes = None
 penalty = None
 l1_ratio = None
 combine = None
+horizon = None
 
 # %% tags=["hide-input"]
 from mccprs.book.page import Page
@@ -53,6 +54,7 @@ page = Page(
     penalty=penalty,
     l1_ratio=l1_ratio,
     combine=combine,
+    horizon=horizon,
 )
 design, alpha, seed = page.design, page.study.alpha, page.study.seed
 train, test, outcome = page.comparison(train, test, outcome)
@@ -105,7 +107,7 @@ def predict(model, sample):
 
 
 # %% tags=["paper"]
-cohort = page.analysis.cohort
+cohort = page.people(outcome)
 training = cohort.labelled(train, outcome)
 testing = cohort.unrelated(test, outcome, to=train)
 

@@ -34,6 +34,7 @@ outcomes = None
 penalty = None
 l1_ratio = None
 combine = None
+horizon = None
 train = "ADVANCE"
 test = "AFR"
 outcome = "stroke"
@@ -56,6 +57,7 @@ page = Page(
     penalty=penalty,
     l1_ratio=l1_ratio,
     combine=combine,
+    horizon=horizon,
 )
 alpha, seed = page.study.alpha, page.study.seed
 
@@ -89,7 +91,9 @@ from mccprs.evaluation.selection import operating_points
 
 # %% tags=["paper"]
 train, test, outcome = page.comparison(train, test, outcome)
-published = page.analysis.predictions.query("method == 'published'")
+published = page.analysis.predictions.query(
+    "model == @page.design.model and method == 'published'"
+)
 people = published.query(
     "train == @train and test == @test and outcome == @outcome"
 )
@@ -98,7 +102,7 @@ score, truth = people["score"].to_numpy(), people["y"].to_numpy()
 level = operating_points(p, score, truth, alpha)["lowest evaluable"]
 subset = people[(p > level).sum(axis=1) == 1]
 
-X, y = page.analysis.cohort.X.loc[subset["row"]], subset["y"].to_numpy()
+X, y = page.people(outcome).X.loc[subset["row"]], subset["y"].to_numpy()
 pd.Series(
     {"People": len(y), "Cases": y.sum(), "Predictors": X.shape[1]},
     name="In the subset",

@@ -32,6 +32,7 @@ outcomes = None
 penalty = None
 l1_ratio = None
 combine = None
+horizon = None
 train = "ADVANCE"
 test = "WB"
 outcome = "low_egfr"
@@ -51,6 +52,7 @@ page = Page(
     penalty=penalty,
     l1_ratio=l1_ratio,
     combine=combine,
+    horizon=horizon,
 )
 alpha, seed = page.study.alpha, page.study.seed
 
@@ -78,8 +80,8 @@ import seaborn as sns
 from mccprs.conformal.folds import interleaved_folds
 
 train, test, outcome = page.comparison(train, test, outcome)
-training = page.analysis.cohort.labelled(train, outcome)
-testing = page.analysis.cohort.unrelated(test, outcome, to=train)
+training = page.people(outcome).labelled(train, outcome)
+testing = page.people(outcome).unrelated(test, outcome, to=train)
 if train == test:
     half = interleaved_folds(training.y, training.family, seed, 2)[0]
     training, testing = training.take(~half), training.take(half)

@@ -33,6 +33,7 @@ outcomes = None
 penalty = None
 l1_ratio = None
 combine = None
+horizon = None
 repeats = 80  # of each simulated scenario
 strength = 1.0
 kinds = ["none", "means", "variances", "effects", "prevalence", "all"]
@@ -59,6 +60,7 @@ page = Page(
     penalty=penalty,
     l1_ratio=l1_ratio,
     combine=combine,
+    horizon=horizon,
 )
 alpha = page.study.alpha
 kinds = like([""], kinds)  # plain papermill gives a list as text

@@ -32,6 +32,7 @@ outcomes = None
 penalty = None
 l1_ratio = None
 combine = None
+horizon = None
 n_seeds = 12
 
 # %% tags=["hide-input"]
@@ -60,6 +61,7 @@ page = Page(
     penalty=penalty,
     l1_ratio=l1_ratio,
     combine=combine,
+    horizon=horizon,
     data="Simulated data, beside published values",
 )
 analysis = page.simulated

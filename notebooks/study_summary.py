@@ -26,6 +26,7 @@ outcomes = None
 penalty = None
 l1_ratio = None
 combine = None
+horizon = None
 
 # %% tags=["hide-input"]
 from mccprs.book.page import Page
@@ -41,6 +42,7 @@ page = Page(
     penalty=penalty,
     l1_ratio=l1_ratio,
     combine=combine,
+    horizon=horizon,
 )
 alpha = page.study.alpha
 validity = page.results("validity").query("alpha == @alpha")

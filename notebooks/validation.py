@@ -33,6 +33,7 @@ outcomes = None
 penalty = None
 l1_ratio = None
 combine = None
+horizon = None
 draws = 100  # simulated studies behind each average
 
 # %% tags=["hide-input", "definitions"]
@@ -54,6 +55,7 @@ page = Page(
     penalty=penalty,
     l1_ratio=l1_ratio,
     combine=combine,
+    horizon=horizon,
 )
 seed = page.study.seed
 

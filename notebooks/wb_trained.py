@@ -37,6 +37,7 @@ outcomes = None
 penalty = None
 l1_ratio = None
 combine = None
+horizon = None
 
 # %% tags=["hide-input"]
 from mccprs.book.page import Page
@@ -54,6 +55,7 @@ page = Page(
     penalty=penalty,
     l1_ratio=l1_ratio,
     combine=combine,
+    horizon=horizon,
 )
 design, alpha, seed = page.design, page.study.alpha, page.study.seed
 train, test, outcome = page.comparison(train, test, outcome)
@@ -97,9 +99,9 @@ def fit_and_predict(training, testing):
 
 # %%
 def out_of_sample(source, target):
-    training = page.analysis.cohort.labelled(source, outcome)
+    training = page.people(outcome).labelled(source, outcome)
     if target != source:
-        testing = page.analysis.cohort.unrelated(target, outcome, to=source)
+        testing = page.people(outcome).unrelated(target, outcome, to=source)
         return fit_and_predict(training, testing)
     splits = stratified_splits(training.y, design.folds, seed, training.family)
     return pd.concat(

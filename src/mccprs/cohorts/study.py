@@ -98,6 +98,11 @@ class Study(Parameters):
         return self.scores + self.pcs + self.covariates
 
     @property
+    def model(self) -> str:
+        """What the result tables call the study's own model."""
+        return "full"
+
+    @property
     def along(self) -> tuple[str, ...]:
         """The context: as stated, or else the PCs and any covariates of age or sex."""
         return default_context(self.pcs, self.covariates) if self.context is None else self.context

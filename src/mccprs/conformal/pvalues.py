@@ -75,7 +75,7 @@ class Calibration:
 
 def _moments(values: Floats, weights: Floats | None) -> tuple[float, float]:
     mean = np.average(values, weights=weights)
-    return mean, np.sqrt(np.average((values - mean) ** 2, weights=weights))
+    return float(mean), float(np.sqrt(np.average((values - mean) ** 2, weights=weights)))
 
 
 def finite_scores(scores: ArrayLike) -> Floats:
