@@ -63,7 +63,7 @@ class Calibrator:
     def capacity(self) -> Capacity:
         beyond_everyone = np.tile([1e300, -1e300], (len(self.folds), 1))
         averaged = len(self.folds) if self.combine == "mean" else 1
-        return Capacity(self.sizes, self._ranks(beyond_everyone).diagonal(), averaged)
+        return Capacity(self.sizes, self.ranks(beyond_everyone).diagonal(), averaged)
 
     def judged(self, fold_scores: Floats) -> Floats:
         """One row of scores for each calibration."""
@@ -87,20 +87,26 @@ class Calibrator:
 
         Nobody outside the range of the calibration's context loses a label.
         """
-        scores = finite_scores(self.judged(fold_scores))
-        if self.usual is None:
-            return self._ranks(scores, own_weight)
-        assert context is not None
-        p = self._ranks(self.usual.unusualness(scores[0], context)[None], own_weight)
-        p[self.usual.basis.outside(context).any(axis=1)] = 1
+        p = self.ranks(self.to_rank(fold_scores, context), own_weight)
+        if self.usual is not None and context is not None:
+            p[self.usual.basis.outside(context).any(axis=1)] = 1
         return p
 
-    def _ranks(self, scores: Floats, own_weight: Floats | None = None) -> Floats:
+    def to_rank(self, fold_scores: Floats, context: Floats | None) -> Floats:
+        """For each calibration, the (n,) scores or, along a context, how unusual they are: (2, n)."""
+        scores = finite_scores(self.judged(fold_scores))
+        if self.usual is None:
+            return scores
+        assert context is not None
+        return self.usual.unusualness(scores[0], context)[None]
+
+    def ranks(self, scores: Floats, own_weight: Floats | None = None) -> Floats:
+        """(n, 2) p-values from what `to_rank` gives, whatever the range of the context."""
         if self.interpolate:
             return interpolated_p_values(self.folds[0], scores[0])
         if own_weight is None and scores.shape[-1] > BLOCK_PEOPLE:
             blocks = np.array_split(scores, scores.shape[-1] // BLOCK_PEOPLE + 1, axis=-1)
-            return np.concatenate([self._ranks(block) for block in blocks])
+            return np.concatenate([self.ranks(block) for block in blocks])
         own = self.new_weight() if own_weight is None else own_weight[:, None]
         total = np.zeros((2, scores.shape[-1])).T
         for fold, values in zip(self.folds, scores, strict=True):

@@ -94,8 +94,8 @@ class Basis:
     def terms(self, context: Floats) -> Floats:
         """(n, terms): an intercept, the slopes and the bends. A gap counts as average."""
         k, b = len(self.centre), len(self.bent)
-        terms = np.ones((1 + k + 3 * b, len(context)))
-        z = terms[1 : 1 + k]
+        terms = np.empty((1 + k + 3 * b, len(context)))
+        terms[0], z = 1, terms[1 : 1 + k]
         np.divide(context.T - self.centre[:, None], self.scale[:, None], out=z)
         # An outlier among the calibration people must not steer the fit.
         np.clip(z, -5, 5, out=z)

@@ -26,25 +26,34 @@ def _like(values: pd.Series, pattern: str) -> pd.Series:
     return pd.Series(found.to_numpy(zero_copy_only=False), values.index)
 
 
+def _surely_ascii(values: pd.Series) -> bool:
+    """Judged on the bytes behind a whole column, which is many times quicker than value by value."""
+    parts = pa.chunked_array(pa.array(values)).chunks
+    return all(bytes(part.buffers()[-1] or b"").isascii() for part in parts)
+
+
 def _refuse_unreadable(frame: pd.DataFrame, file: str) -> None:
     for _, values in frame.select_dtypes("str").items():
-        if not values.str.isascii().all() and (bad := values.str.contains(UNREADABLE)).any():
+        if not _surely_ascii(values) and (bad := values.str.contains(UNREADABLE)).any():
             cause = 'has a character that cannot be read. Save the file again as "CSV UTF-8".'
             raise Column(values, file).error(cause, bad)
 
 
-def _refuse_odd_ends(values: pd.Series, pattern: str, file: str) -> None:
+def _refuse_odd_ends(frame: pd.DataFrame, pattern: str, file: str) -> None:
     """Rows that stand out at the top or bottom of a table may be a summary, in any language."""
-    if len(values) <= ENOUGH_TO_COMPARE or not _like(text(values.iloc[[0, -1]]), pattern).any():
+    if len(frame) <= ENOUGH_TO_COMPARE:
         return
-    odd = _like(text(values), pattern)
-    usual = odd.index[~odd]
-    if len(usual) >= max(ENOUGH_TO_COMPARE, odd.sum()) and not odd.loc[usual[0] : usual[-1]].any():
-        raise Column(values, file).error(
-            "looks like a label, unlike the other rows. Delete the row if it is not a person, "
-            "and otherwise write the value as the others are written.",
-            odd,
-        )
+    ends = pd.Series(frame.iloc[[0, -1]].to_numpy(object).ravel(), dtype=object)
+    for at in _like(text(ends), pattern).to_numpy().reshape(2, -1).any(axis=0).nonzero()[0]:
+        odd = _like(text(values := frame.iloc[:, at]), pattern)
+        usual = odd.index[~odd]
+        stands_out = odd.any() and len(usual) >= max(ENOUGH_TO_COMPARE, odd.sum())
+        if stands_out and not odd.loc[usual[0] : usual[-1]].any():
+            raise Column(values, file).error(
+                "looks like a label, unlike the other rows. Delete the row if it is not a person, "
+                "and otherwise write the value as the others are written.",
+                odd,
+            )
 
 
 def _repeated_headers(rows: pd.DataFrame, file: str) -> pd.Series:
@@ -94,8 +103,8 @@ def people_in(
                 dropped[reason] += len(rows)
                 frame = frame.drop(rows)
         _refuse_unreadable(frame, table.name)
-        for at, (_, values) in enumerate(frame.items()):
-            _refuse_odd_ends(values, SUMMARY if at else LABEL, table.name)
+        _refuse_odd_ends(frame.iloc[:, :1], LABEL, table.name)
+        _refuse_odd_ends(frame.iloc[:, 1:], SUMMARY, table.name)
         if len(frame):
             people += len(frame)
             yield frame

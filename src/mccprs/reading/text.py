@@ -59,7 +59,9 @@ class TextTable(Table):
 
     def _plain(self, block: str, positions: list[int]) -> tuple[pd.DataFrame, int] | None:
         """What `_any` gives, many times faster, for a block in which each line is one full row."""
-        if self.separator == SPACES or ('"' in block and ' "' in block) or block[0] == "\ufeff":
+        # One character is far quicker to look for than two.
+        padded_quotes = all(part in block for part in (" ", '"', ' "'))
+        if self.separator == SPACES or padded_quotes or block[0] == "\ufeff":
             return None
         names, wanted = list(map(str, range(len(self.columns)))), list(map(str, positions))
         # A quote left open swallows this last row, and the count then shows it.

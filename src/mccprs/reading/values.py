@@ -54,11 +54,7 @@ CLEAR_COMMA, CLEAR_POINT = _CLEAR.format(","), _CLEAR.format(r"\.")
 def text(values: pd.Series) -> pd.Series:
     """Values as trimmed text, with "" for a gap. A stored 12.0 reads as 12."""
     written = values.astype("str").fillna("").str.strip()
-    return (
-        written
-        if isinstance(values.dtype, pd.StringDtype)
-        else written.str.replace(r"\.0$", "", regex=True)
-    )
+    return written if isinstance(values.dtype, pd.StringDtype) else written.str.removesuffix(".0")
 
 
 def word(value: str) -> str:
@@ -144,9 +140,8 @@ class Column:
 
     @staticmethod
     def _cast(cells: pd.Series) -> pd.Series:
-        return pd.Series(
-            pa.array(cells).cast(pa.float64()).to_numpy(zero_copy_only=False), cells.index
-        )
+        numbers = pa.array(cells).cast(pa.float64())
+        return pd.Series(numbers.to_numpy(zero_copy_only=False), cells.index)
 
     def _with_points(self, cells: pd.Series) -> pd.Series:
         has_point = cells.str.fullmatch(CLEAR_POINT).any()

@@ -24,6 +24,11 @@ NOBODY_NEAR = "population is missing, and no calibration people lie near"
 MOSTLY_MISSING = "most predictors are missing"
 
 
+def _take(table: np.ndarray, rows: Integers) -> np.ndarray:
+    """`table[rows]`, still stored column by column, which makes the checks several times quicker."""
+    return table.T.take(rows, axis=1).T
+
+
 class Batch:
     def __init__(
         self,
@@ -47,35 +52,34 @@ class Batch:
         member, notes, placed = self._populations(columns, X, context)
         p, risk = np.full((len(X), 2), np.nan), np.full(len(X), np.nan)
         sparse = mostly_missing(absent[:, : len(self.saved.predictors)])
+        lacking = np.vstack([absent.T, placed]).T
         for number, (name, parts) in enumerate(self.populations.items()):
             rows = np.flatnonzero(member == number)
-            people, along = X[rows], context[rows]
+            people, along = _take(X, rows), _take(context, rows)
             refusals = self._refusals(name, people, along, sparse[rows])
             if len(refusals):
                 notes[rows[refusals.index]] = refusals
                 rows = np.delete(rows, refusals.index)
-                people, along = X[rows], context[rows]
-            scores = self.scorer.scores(people)
-            score, usual = scores.mean(axis=0), parts.calibrator.usual
-            self.harm.moments[name].add(
-                people, usual.unusualness(score, along)[0] if usual else None
-            )
-            p[rows] = parts.calibrator.p_values(scores, along)
-            risk[rows] = parts.risk_curve.risk(score, along)
-            notes[rows] = self._notes(name, np.column_stack([absent[rows], placed[rows]]))
+                people, along = _take(X, rows), _take(context, rows)
+            scores = self.scorer.scores(np.ascontiguousarray(people))
+            ranked = parts.calibrator.to_rank(scores, along)
+            self.harm.moments[name].add(people, ranked[0, 0] if parts.calibrator.usual else None)
+            p[rows] = parts.calibrator.ranks(ranked)
+            risk[rows] = parts.risk_curve.risk(scores.mean(axis=0), along)
+            notes[rows] = self._notes(name, _take(lacking, rows))
         self.people += len(X)
         self.unserved.update(notes[np.isnan(p[:, 0])])
         return call_table(p, self.alpha).assign(risk=risk, note=pd.array(notes, dtype="str"))
 
     def _encoded(self, columns: dict[str, Column]) -> tuple[Floats, Floats, Booleans]:
         """The inputs, the context, and which of the columns read each person lacks."""
-        parts = {one.name: one.encode(columns[one.name]).to_numpy() for one in self.read}
-        absent = np.column_stack([np.isnan(part[:, 0]) for part in parts.values()])
+        parts = {one.name: one.encode(columns[one.name]).to_numpy().T for one in self.read}
+        absent = np.array([np.isnan(part[0]) for part in parts.values()]).T
         for column, unread in zip(self.read, absent.T, strict=True):
             if column.categories and unread.any():
                 self.unknown[column.name].update(columns[column.name].words()[unread].dropna())
         X, context = (
-            np.hstack([np.empty((len(absent), 0)), *(parts[one.name] for one in listed)])
+            np.vstack([np.empty((0, len(absent))), *(parts[one.name] for one in listed)]).T
             for listed in (self.saved.predictors, self.saved.context)
         )
         return X, context, absent

@@ -36,7 +36,8 @@ class Moments:
             self.unusual += [unusualness.sum(), unusualness @ unusualness]
         # A few extreme people are not a change of scale.
         reach = 3.5 * np.array(self.group.sd)
-        centred = np.clip(X - self.group.mean, -reach, reach)
+        centred = X - self.group.mean
+        np.clip(centred, -reach, reach, out=centred)
         gaps = np.isnan(centred)
         centred[gaps] = 0
         self.people += len(X)
