@@ -55,6 +55,8 @@ class Study(Parameters):
     scores: Names = ()
     pcs: Names = ()
     covariates: Names = ()
+    given_risk: dict[str, str] = Field(default_factory=dict)
+    given_score: dict[str, str] = Field(default_factory=dict)
     describe: Names = ()
     context: Names | None = None
     subgroups: Names = ()
@@ -95,12 +97,22 @@ class Study(Parameters):
 
     @property
     def predictors(self) -> tuple[str, ...]:
-        return self.scores + self.pcs + self.covariates
+        return tuple(dict.fromkeys(self.scores + self.pcs + self.covariates + self.given_columns))
+
+    @property
+    def given(self) -> dict[str, str]:
+        """For each outcome, the column that is judged as it is. Empty if the study trains a model."""
+        listed = self.given_risk | self.given_score
+        return {name: listed[name] for name in self.outcomes if name in listed}
+
+    @property
+    def given_columns(self) -> tuple[str, ...]:
+        return tuple(dict.fromkeys(self.given.values()))
 
     @property
     def model(self) -> str:
         """What the result tables call the study's own model."""
-        return "full"
+        return "given" if self.given else "full"
 
     @property
     def along(self) -> tuple[str, ...]:
@@ -242,7 +254,8 @@ class Study(Parameters):
     def _one_column_serves_every_outcome(cls, keys: Any) -> Any:
         outcomes = keys.get("outcomes", ())
         listed = [outcomes] if isinstance(outcomes, str) else outcomes
-        single = [key for key in ("time", "competing") if isinstance(keys.get(key), str)]
+        by_outcome = ("time", "competing", "given_risk", "given_score")
+        single = [key for key in by_outcome if isinstance(keys.get(key), str)]
         return keys | {key: dict.fromkeys(map(str, listed), keys[key]) for key in single}
 
     @model_validator(mode="after")

@@ -13,7 +13,7 @@ from mccprs.cohorts.cohort import Sample
 from mccprs.cohorts.parameters import Parameters
 from mccprs.cohorts.simulator import PCS, Population, Simulator
 from mccprs.errors import InputError, nearest
-from mccprs.evaluation.study.predictions import fit_model
+from mccprs.evaluation.study.fitting import fit_model
 from mccprs.experiments.trials import LOCAL_PEOPLE, Trial, run_trial
 
 OUTCOME = "mi"

@@ -16,8 +16,9 @@ from mccprs.errors import InputError
 from mccprs.evaluation.optimism import refit_auroc, refit_design
 from mccprs.evaluation.roc import area_under_curve
 from mccprs.evaluation.selection import evaluable
+from mccprs.evaluation.study.fitting import fit_model
 from mccprs.evaluation.study.plan import KEYS, Plan
-from mccprs.evaluation.study.predictions import fit_model, stack
+from mccprs.evaluation.study.predictions import stack
 from mccprs.evaluation.study.refits import method_gap
 from mccprs.evaluation.validity import validity_table
 

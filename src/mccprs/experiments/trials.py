@@ -21,7 +21,7 @@ from mccprs.conformal.weighted import density_ratio, weighted_p_values
 from mccprs.errors import InputError
 from mccprs.evaluation.local_rules import local_sets
 from mccprs.evaluation.repeats import performance
-from mccprs.evaluation.study.predictions import fit_model
+from mccprs.evaluation.study.fitting import fit_model
 
 # The first people of the shifted population are there to calibrate on, and the rest to test on.
 LOCAL_PEOPLE = 3000

@@ -13,11 +13,12 @@ from mccprs.conformal.context import Basis, Usual
 from mccprs.conformal.pvalues import Calibration
 from mccprs.conformal.risk import RiskCurve
 from mccprs.errors import InputError, listing, nearest
+from mccprs.evaluation.study.fitting import fit_model
 from mccprs.evaluation.study.methods import lenders
 from mccprs.evaluation.study.plan import FEWEST_TO_TRAIN, class_sizes, prevalence_in
-from mccprs.evaluation.study.predictions import fit_model
 from mccprs.reading.values import word
-from mccprs.scoring.model_file import Along, Fold, Group, SavedModel, Scores, Terms
+from mccprs.scoring.folds import saved_folds, used_inputs
+from mccprs.scoring.model_file import Along, Group, SavedModel, Scores, Terms
 from mccprs.scoring.population import Population
 
 # With fewer people, a mean of their predictors would come close to being someone's row.
@@ -130,8 +131,8 @@ def fit_study(
             f"{train!r} has {cases} cases and {controls} controls. Training needs {FEWEST_TO_TRAIN} of each."
         )
     model, groups, notes = fit_model(source, study), {}, []
-    estimators = model.scorer_.estimators
-    weighted = np.any([estimator.coef_ for estimator in estimators], axis=0)
+    folds = saved_folds(model.scorer_)
+    weighted = used_inputs(folds)
     for population in dict.fromkeys([train, *cohort.populations]):
         sample = cohort.unrelated(population, outcome, to=train)
         if population != train:
@@ -175,10 +176,7 @@ def fit_study(
             for name, values in distinct.items()
             if len(values) == 2
         },
-        folds=[
-            Fold(intercept=one.intercept_, coef=one.coef_.tolist(), fill=one.fill_.tolist())
-            for one in estimators
-        ],
+        folds=folds,
         groups=groups,
     )
     return saved, notes

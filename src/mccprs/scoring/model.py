@@ -5,9 +5,8 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from mccprs.conformal.linear import LinearScore
-from mccprs.conformal.scorer import Scorer
 from mccprs.scoring.batch import Batch
+from mccprs.scoring.folds import loaded_scorer, used_inputs
 from mccprs.scoring.model_file import SavedModel, read_model
 from mccprs.scoring.people import frame_columns
 from mccprs.scoring.population import Population
@@ -18,13 +17,7 @@ class Model:
 
     def __init__(self, saved: SavedModel) -> None:
         self.saved = saved
-        self.scorer = Scorer(
-            [
-                LinearScore(one.intercept, np.array(one.coef), np.array(one.fill))
-                for one in saved.folds
-            ]
-        )
-        weighted = np.any([fold.coef for fold in saved.folds], axis=0)
+        self.scorer, weighted = loaded_scorer(saved.folds), used_inputs(saved.folds)
         # Calibration people who lacked a predictor are not exchangeable with anyone who has it.
         self.populations = {
             name: Population.of(group, saved.combine, name == saved.train)

@@ -23,8 +23,9 @@ from mccprs.evaluation.decisions import local_risk
 from mccprs.evaluation.roc import area_under_curve
 from mccprs.evaluation.selection import symmetric_tails
 from mccprs.evaluation.study.calls import interval_of
+from mccprs.evaluation.study.fitting import fit_model
 from mccprs.evaluation.study.plan import KEYS, Comparison, design_of
-from mccprs.evaluation.study.predictions import arrays, fit_model, stack
+from mccprs.evaluation.study.predictions import arrays, stack
 from mccprs.evaluation.study.run import Run
 from mccprs.evaluation.validity import brier_score, validity_table, with_intervals
 
