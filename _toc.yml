@@ -20,6 +20,7 @@ parts:
       - file: notebooks/real_people
       - file: notebooks/honest_evaluation
       - file: notebooks/shift
+      - file: notebooks/who_is_missed
       - file: notebooks/other_ways
       - file: notebooks/decisions
   - caption: Polygenic scores in practice
