@@ -33,6 +33,33 @@ def test_nhanes_counts(public_data):
         assert [len(outcomes), *outcomes.agg(["sum", "count"]).to_numpy().T.ravel()] == expected
 
 
+# By R's survival at 120 months: people, deaths, censored, 1 - Kaplan-Meier, heart deaths, Aalen-Johansen.
+NHANES_DEATHS = {
+    "White": [1303, 449, 506, 0.4277, 134, 0.1253],
+    "Black": [1084, 279, 507, 0.3201, 82, 0.0911],
+    "Mexican American": [706, 117, 399, 0.2255, 31, 0.0548],
+    "Other Hispanic": [387, 56, 225, 0.1987, 13, 0.0484],
+    "Other": [346, 39, 265, 0.1710, 12, 0.0486],
+}
+
+
+def test_nhanes_deaths_within_ten_years(public_data):
+    cohort = load_cohort("nhanes_mortality")
+    for name, expected in NHANES_DEATHS.items():
+        people = (cohort.population == name).sum()
+        death, heart = (cohort.labelled(name, outcome) for outcome in ("death", "heart_death"))
+        found = [people, death.y.sum(), people - len(death.y), round(death.share, 4)]
+        assert [*found, heart.y.sum(), round(heart.share, 4)] == expected
+
+
+def test_nhanes_needs_no_death_records(public_data, monkeypatch):
+    def fetch_surveys_only(names):
+        return fetch(name for name in names if name.endswith(".xpt.gz"))
+
+    monkeypatch.setattr("mccprs.cohorts.datasets.nhanes.fetch", fetch_surveys_only)
+    assert len(load_cohort("nhanes").X) == sum(counts[0] for counts in NHANES_COUNTS.values())
+
+
 def test_the_simulator_gives_the_papers_figures_across_seeds():
     study = load_study("simulated", outcomes="stroke,mi,low_egfr")
     means = (

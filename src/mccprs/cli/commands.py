@@ -100,7 +100,8 @@ def _warn(lines: list[str]) -> None:
 def main() -> None:
     """Polygenic risk prediction that knows when it is unsure.
 
-    A STUDY is a study file, or one of the built-in studies `simulated`, `nhanes` and `nhanes_clinical`.
+    A STUDY is a study file, or one of the built-in studies `simulated`, `nhanes`, `nhanes_clinical`
+    and `nhanes_mortality`.
     """
 
 

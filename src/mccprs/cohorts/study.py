@@ -22,7 +22,7 @@ from mccprs.errors import InputError, listing, nearest
 from mccprs.reading.limits import check_limit
 from mccprs.reading.table import column_key
 
-BUILT_IN = ("simulated", "nhanes", "nhanes_clinical")
+BUILT_IN = ("simulated", "nhanes", "nhanes_clinical", "nhanes_mortality")
 
 # How columns of age and of sex are known by name.
 AGE = r"age([ _]at)?([ _](baseline|recruitment))?"

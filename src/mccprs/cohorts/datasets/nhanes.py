@@ -25,6 +25,17 @@ EXAMINATION_TABLES = {
     "BPX": PRESSURES,
     "ALB_CR": ["URXUMA", "URXUCR"],
 }
+FIRST_YEAR = {cycle: 2005 + 2 * number for number, cycle in enumerate(CYCLES)}
+LINKED_CYCLES = "DEFGHI"
+# Positions in NCHS's fixed-width linked mortality files. Months run from the interview.
+MORTALITY_LAYOUT = {
+    "SEQN": (0, 6),
+    "eligible": (14, 15),
+    "dead": (15, 16),
+    "cause": (16, 19),
+    "months": (42, 45),
+}
+HEART_DISEASE = 1
 
 
 def file_names(table: str, cycles: str = CYCLES) -> list[str]:
@@ -50,10 +61,31 @@ def _examination(raw: pd.DataFrame) -> dict[str, pd.Series]:
     }
 
 
+def _deaths() -> pd.DataFrame:
+    """Follow-up to the end of 2019, for each respondent who could be linked to death records."""
+    years = (FIRST_YEAR[cycle] for cycle in LINKED_CYCLES)
+    paths = fetch(f"nhanes/NHANES_{year}_{year + 1}_MORT_2019_PUBLIC.dat" for year in years)
+    names, positions = list(MORTALITY_LAYOUT), list(MORTALITY_LAYOUT.values())
+    raw = pd.concat(
+        pd.read_fwf(path, colspecs=positions, names=names, na_values=".") for path in paths
+    ).query("eligible == 1")
+    heart = (raw["cause"] == HEART_DISEASE).astype(int)
+    return pd.DataFrame(
+        {
+            "id": raw["SEQN"].astype(str),
+            "years_followed": raw["months"] / 12,
+            "death": raw["dead"],
+            "heart_death": heart,
+            "other_death": raw["dead"] - heart,
+        }
+    )
+
+
 def diabetes_cohort(wanted: Sequence[str] = ()) -> pd.DataFrame:
     """People aged 20 or more whose diabetes was diagnosed at 30 or later, as in the paper.
 
-    The examination's tables are read only if one of its measurements is `wanted`.
+    The examination's tables are read only if one of its measurements is `wanted`. If
+    `years_followed` is, the cohort is those with a link to death records.
     """
     examined = {"hba1c", "bmi", "systolic", "log_acr"} & set(wanted)
     tables = DIABETES_TABLES | (EXAMINATION_TABLES if examined else {})
@@ -64,14 +96,12 @@ def diabetes_cohort(wanted: Sequence[str] = ()) -> pd.DataFrame:
     measured = raw["LBXSCR"]
     creatinine = measured.mask(raw["cycle"] == "D", 0.978 * measured - 0.016)
     creatinine = creatinine.mask(raw["cycle"] == "J", 1.051 * measured - 0.06945)
-    return pd.DataFrame(
+    people = pd.DataFrame(
         {
             "id": raw["SEQN"].astype(int).astype(str),
             "population": raw["RIDRETH1"].map(GROUPS),
             "sex": (raw["RIAGENDR"] == 1).astype(int),
-            "year": raw["cycle"].map(
-                {cycle: 2005 + 2 * number for number, cycle in enumerate(CYCLES)}
-            ),
+            "year": raw["cycle"].map(FIRST_YEAR),
             "age": raw["RIDAGEYR"],
             "age_at_diagnosis": raw["DID040"],
             # Age is top-coded, so it can fall below the age at diagnosis.
@@ -84,3 +114,4 @@ def diabetes_cohort(wanted: Sequence[str] = ()) -> pd.DataFrame:
             ),
         }
     ).reset_index(drop=True)
+    return people.merge(_deaths(), on="id") if "years_followed" in wanted else people
