@@ -3,9 +3,10 @@
 import subprocess
 import sys
 
+import pandas as pd
 import pytest
 
-from mccprs._runtime.outputs import LEDGER, staged_file
+from mccprs._runtime.outputs import LEDGER, spreadsheet_safe, staged_file
 
 WRITER = """
 import pathlib, sys
@@ -52,3 +53,10 @@ def test_a_run_that_is_still_going_is_left_alone(writer, tmp_path):
     writer.communicate(b"\n")
     assert (tmp_path / "calls.csv").read_text() == "P000001"
     assert run_again(tmp_path) == {"calls.csv"}
+
+
+def test_no_kind_of_space_hides_a_formula():
+    spaces = [one for one in map(chr, range(0x3001)) if one.isspace()]
+    formulas, plain = [f"{space}=1" for space in spaces], ["-1.5", "a=1", " a", ""]
+    safe = spreadsheet_safe(pd.DataFrame({"id": formulas + plain}))
+    assert safe["id"].tolist() == [f"'{one}" for one in formulas] + plain

@@ -1,4 +1,5 @@
 import json
+import threading
 from pathlib import Path
 
 import numpy as np
@@ -116,6 +117,14 @@ def test_chunks_change_nothing_and_duplicates_across_them_are_found(
     pd.concat([people, people[:1]]).to_parquet(tmp_path / "new.parquet")
     assert "data row 1501: '7000000' is a duplicate ID" in cli(*arguments, fails=True)
     assert_allclose(pd.read_csv(tmp_path / "calls.csv")["p_case"], whole["p_case"])
+
+
+def test_the_first_fault_is_named_though_later_chunks_are_read_ahead(people, predict, monkeypatch):
+    monkeypatch.setattr("mccprs.reading.text.BLOCK_CHARACTERS", 5000)
+    new, running = people.astype(str), set(threading.enumerate())
+    new.loc[700, "prs"], new.loc[800, "age"] = "high", "\ufffd"
+    assert "data row 701: 'high' is not a number" in predict(new, fails=True)
+    assert all(thread.daemon for thread in set(threading.enumerate()) - running)
 
 
 def test_columns_can_come_from_a_joined_file(people, predict, tmp_path):

@@ -77,8 +77,10 @@ class Calibrator:
             for label, rows in enumerate(fold.rows)
         ]
         rows, scores, y = map(np.concatenate, zip(*parts, strict=True))
-        rows, first = np.unique(rows, return_index=True)
-        return rows, scores[first], y[first]
+        first = np.full(rows.max(initial=0) + 1, len(rows))
+        np.minimum.at(first, rows, np.arange(len(rows)))
+        first = first[first < len(rows)]
+        return rows[first], scores[first], y[first]
 
     def p_values(
         self, fold_scores: Floats, context: Floats | None = None, own_weight: Floats | None = None

@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
+from mccprs.arrays import Booleans
 from mccprs.errors import InputError, listing
 
 MISSING = {
@@ -78,7 +79,7 @@ class Column:
     decimal_comma: bool = False
     missing_codes: Sequence[str] = ()
 
-    def error(self, cause: str, bad: pd.Series | None = None) -> InputError:
+    def error(self, cause: str, bad: pd.Series | Booleans | None = None) -> InputError:
         where = f"{self.file}, column {self.values.name!r}"
         if bad is None:
             return InputError(f"{where}: {cause}")
@@ -114,7 +115,7 @@ class Column:
             else None
         )
         parsed = parsed if codes is None else parsed.mask(parsed.isin(codes))
-        if (infinite := np.abs(parsed) > 1e100).any():
+        if (infinite := np.abs(parsed.to_numpy()) > 1e100).any():
             raise self.error("is infinite, or too large to be a measurement.", infinite)
         return parsed
 
