@@ -618,7 +618,11 @@ from mccprs.conformal.pvalues import split_p_values
 
 later = []
 groups = (
-    nhanes.predictions.groupby(["test", "outcome"], observed=True) if nhanes else []
+    nhanes.predictions.query("model == 'full'").groupby(
+        ["test", "outcome"], observed=True
+    )
+    if nhanes
+    else []
 )
 for (group, name), rows in groups:
     people = rows.query("method == 'published'")

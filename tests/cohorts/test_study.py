@@ -61,7 +61,9 @@ def test_relatives_of_training_people_are_not_tested(people, study_file, cli):
 
 def test_check_gives_the_smallest_alpha(people, study_file, cli):
     cases = people.query("ancestry != 'North'")["event"].sum()
-    assert f"{1 / (cases + 1):.4f}" in cli("check", study_file(people))
+    assert f"{1 / (cases + 1):.4f}" in cli("check", study_file(people, context=[]))
+    # A third of the cases go to learning how scores follow the context.
+    assert f"{1 / (-(-2 * cases // 3) + 1):.4f}" in cli("check", study_file(people))
 
 
 def test_labels_outlive_a_narrower_choice_of_outcomes_and_populations(people, study_file):

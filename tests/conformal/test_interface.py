@@ -100,8 +100,8 @@ def test_weighted_ranks_by_hand():
         [1, 2, 3, 4, 1, 1, 0],
     )
     model = MCCPClassifier(identity, cv="prefit").fit(X, y, sample_weight=weights)
-    # Controls from 1.5 up weigh 3 of 6, and cases up to 1.5 weigh 4 of 6. The newcomer is the heaviest.
-    assert_allclose(model.predict_p([[1.5]]), [[(3 + 3) / (6 + 3), (4 + 4) / (6 + 4)]])
+    # Controls from 1.5 up weigh 3 of 6, and cases up to 1.5 weigh 4 of 6. The newcomer is the heaviest of all.
+    assert_allclose(model.predict_p([[1.5]]), [[(3 + 4) / (6 + 4), (4 + 4) / (6 + 4)]])
 
 
 def test_whole_weights_are_repeats_for_the_estimator_and_their_unit_is_nothing(draw):

@@ -30,7 +30,8 @@ def test_a_student_can_redo_a_table_with_groupby(analysis):
     columns = "train test outcome model method row family y weight score p_control p_case risk"
     assert list(frame) == columns.split()
     assert (frame.dtypes[:5] == "category").all()
-    missed = frame.query("y == 1").eval("p_case <= 0.05 + 1e-12")
+    assert list(frame["model"].unique()) == ["full", "covariates"]
+    missed = frame.query("model == 'full' and y == 1").eval("p_case <= 0.05 + 1e-12")
     by_hand = missed.groupby([frame[key] for key in ("train", "test", "method")], sort=False).mean()
     assert_array_equal(by_hand, analysis.validity().query("alpha == 0.05")["error_cases"])
     assert_array_equal(analysis.cohort.outcomes["stroke"][frame["row"]], frame["y"])

@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 from scipy import stats
-from sklearn.metrics import brier_score_loss, roc_auc_score, roc_curve
+from sklearn.metrics import roc_auc_score, roc_curve
 
 from mccprs.conformal.logistic import fit_logistic, with_intercept
 from mccprs.evaluation.downsampling import downsample
@@ -15,7 +15,7 @@ from mccprs.evaluation.nri import nri
 from mccprs.evaluation.roc import auroc
 from mccprs.evaluation.selection import symmetric_tails
 from mccprs.evaluation.thresholds import _resampled_best_cuts, call_metrics, youden_metrics
-from mccprs.evaluation.validity import brier_score, exact_interval
+from mccprs.evaluation.validity import exact_interval
 
 tied_scores = st.lists(st.integers(0, 6), min_size=1, max_size=20)
 
@@ -129,12 +129,6 @@ def test_tails_treat_equal_scores_alike():
 def test_exact_interval_matches_scipy(count):
     assert_allclose(
         exact_interval(count, 40), stats.binomtest(count, 40).proportion_ci(), atol=1e-9
-    )
-
-
-def test_brier_matches_scikit_learn():
-    assert brier_score([0, 1, 1], np.array([0.2, 0.6, 0.9])) == pytest.approx(
-        brier_score_loss([0, 1, 1], [0.2, 0.6, 0.9])
     )
 
 

@@ -122,7 +122,7 @@ def report(cohort: Cohort) -> str:
         "Missing predictors, imputed inside the training folds": [
             f"{name}: {n:,}" for name, n in gaps.items() if n
         ],
-        "Context, along which the error level is held": list(study.along),
+        "Context, along which errors are held": [", ".join(study.along)] if study.along else [],
         "People shared by training and test": shared_people(cohort),
         "No risk, PPV or net benefit": without_risk(cohort),
         "People and cases": table.to_string(index=False, float_format="{:.4f}".format).splitlines(),

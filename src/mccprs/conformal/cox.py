@@ -20,7 +20,7 @@ class CoxFit(NamedTuple):
     baseline: Floats
 
 
-def fit_cox(X: Floats, time: Floats, event: Booleans) -> CoxFit:
+def fit_cox(X: Floats, time: Floats, event: Booleans, start: Floats | None = None) -> CoxFit:
     times, step = np.unique(time, return_inverse=True)
     events = np.flatnonzero(event)
     events = events[np.argsort(step[events], kind="stable")]
@@ -32,7 +32,7 @@ def fit_cox(X: Floats, time: Floats, event: Booleans) -> CoxFit:
     def by_step(values: Floats, where: np.ndarray) -> Floats:
         return np.column_stack([np.bincount(where, column, steps) for column in values.T])
 
-    coef = np.zeros(X.shape[1])
+    coef = np.zeros(X.shape[1]) if start is None else start.copy()
     for _ in range(50):
         hazard = np.exp(np.clip(X @ coef, -50, 50))
         terms = hazard[:, None] * np.column_stack([np.ones(len(X)), X])

@@ -32,16 +32,17 @@ def fit_logistic(
     start: Floats | None = None,
     weights: Floats | None = None,
     penalties: Floats | None = None,
+    offset: Floats | None = None,
 ) -> LogisticFit:
     """Maximum likelihood, for a design whose first column is the intercept. `penalties` are ridge's."""
     target = np.asarray(y, dtype=float)
     weights = np.ones(len(target)) if weights is None else weights
     ridge = np.zeros(design.shape[1]) if penalties is None else penalties
     is_case = target > 0.5
-    separable = bool((target == is_case).all())
+    separable = offset is None and bool((target == is_case).all())
 
     def assess(coef: Floats) -> tuple[Floats, float]:
-        scores = design @ coef
+        scores = design @ coef if offset is None else design @ coef + offset
         terms = target * scores - np.maximum(scores, 0) - np.log1p(np.exp(-np.abs(scores)))
         return scores, float(weights @ terms - ridge @ coef**2 / 2)
 

@@ -27,7 +27,7 @@ class Analysis(Run):
         Parameters
         ----------
         name
-            Its file's name without ".csv", or one of decision_curves, method_gaps and algorithms.
+            Its file's name without ".csv", or one of score_effects, method_gaps and algorithms.
         options
             What that table takes, such as `repeats`.
         """

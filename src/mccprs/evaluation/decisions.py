@@ -16,6 +16,8 @@ from mccprs.conformal.pvalues import case_mask
 from mccprs.conformal.risk import RiskCurve
 from mccprs.conformal.sets import CALLS, prediction_sets, single_label
 from mccprs.evaluation.design import STRANGERS, Design
+from mccprs.evaluation.estimates import Judged
+from mccprs.evaluation.roc import Z
 from mccprs.evaluation.validity import share, validity_table
 
 THRESHOLDS = np.arange(1, 31) / 100
@@ -151,6 +153,7 @@ def decision_curves(
     design: Design = STRANGERS,
 ) -> pd.DataFrame:
     """Net benefit of four policies at each risk threshold."""
+    people = Judged.of(y, design, prevalence)
     rows, counts = [], np.empty(len(y))
     for members in (y == 0, y == 1):
         counts[members] = design.take(members).counts(members.sum())
@@ -161,21 +164,48 @@ def decision_curves(
             "Act if called case": sets[:, 1] & ~sets[:, 0],
             "Act if risk is over the threshold": risk >= threshold,
         }
-        rows += [
-            (name, threshold, *np.bincount(y[act], counts[act], 2))
-            for name, act in policies.items()
-        ]
+        worth = np.where(y, 1, -threshold / (1 - threshold))
+        for name, act in policies.items():
+            variance = np.nan if design.plain else people.mean(act * worth)[1]
+            rows.append((name, threshold, *np.bincount(y, counts * act, 2), variance))
     table = pd.DataFrame(
-        rows, columns=["policy", "threshold", "controls_acted_on", "cases_acted_on"]
+        rows, columns=["policy", "threshold", "controls_acted_on", "cases_acted_on", "variance"]
     )
-    table = table.assign(n_cases=y.sum(), n_controls=len(y) - y.sum())
-    return with_net_benefit(_with_sampling(table, prevalence, y, design))
+    table = _with_sampling(
+        table.assign(n_cases=y.sum(), n_controls=len(y) - y.sum()), prevalence, y, design
+    )
+    effect = table.pop("variance") / _simple_variance(table)
+    return with_net_benefit(
+        table if design.plain else table.assign(net_benefit_design_effect=effect.fillna(1))
+    )
+
+
+def _acted_on(table: pd.DataFrame) -> tuple[pd.Series, pd.Series]:
+    return table["cases_acted_on"] / table["n_cases"], table["controls_acted_on"] / table[
+        "n_controls"
+    ]
+
+
+def _simple_variance(table: pd.DataFrame) -> pd.Series:
+    """Of net benefit among equal strangers: from the two rates, and from the prevalence unless it is stated."""
+    (recall, alarms), prevalence = _acted_on(table), _shares_of_cases(table)[1]
+    odds = table["threshold"] / (1 - table["threshold"])
+    within = prevalence**2 * recall * (1 - recall) / table["n_cases"]
+    within += ((1 - prevalence) * odds) ** 2 * alarms * (1 - alarms) / table["n_controls"]
+    between = (recall + odds * alarms) ** 2 * prevalence * (1 - prevalence)
+    return within + between.mask(table["note"] == STATED, 0) / (
+        table["n_cases"] + table["n_controls"]
+    )
 
 
 def with_net_benefit(table: pd.DataFrame) -> pd.DataFrame:
-    """From the counts of people acted on."""
-    recall, alarms = (table[f"{n}_acted_on"] / table[f"n_{n}"] for n in ("cases", "controls"))
+    """From the counts of people acted on, with a 95% interval."""
     prevalence = _shares_of_cases(table)[1]
+    benefit = _benefit(*_acted_on(table), prevalence, table["threshold"])
+    margin = Z * np.sqrt(_simple_variance(table) * table.get("net_benefit_design_effect", 1))
     return table.assign(
-        prevalence=prevalence, net_benefit=_benefit(recall, alarms, prevalence, table["threshold"])
+        prevalence=prevalence,
+        net_benefit=benefit,
+        net_benefit_low=benefit - margin,
+        net_benefit_high=benefit + margin,
     )

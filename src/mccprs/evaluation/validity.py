@@ -24,7 +24,8 @@ def exact_interval(count: ArrayLike, n: ArrayLike) -> tuple[Floats, Floats]:
 def share(name: str, count: ArrayLike, n: ArrayLike, effect: ArrayLike = 1) -> dict[str, Floats]:
     """A share and its exact interval, as the columns `name`, `name_low` and `name_high`.
 
-    Among relatives or with weights, the interval is that of a sample smaller by the design `effect` (Korn and Graubard).
+    Among relatives or with weights, the interval is that of a sample smaller by the design `effect`
+    (Korn and Graubard).
     """
     with np.errstate(invalid="ignore", divide="ignore"):
         value = np.asarray(count) / np.asarray(n)
@@ -145,8 +146,3 @@ def with_intervals(table: pd.DataFrame) -> pd.DataFrame:
         ends[f"miscoverage_{end}"] = errors / (table["n_cases"] + table["n_controls"])
     ranged = table["interval"] == NEW_PEOPLE
     return table.assign(**{name: table[name].mask(ranged, ends[name]) for name in ends})
-
-
-def brier_score(y: ArrayLike, probability: Floats, weight: Floats | None = None) -> float:
-    """Mean squared difference between the outcome and its predicted probability."""
-    return Design(None, weight).mean((case_mask(y) - probability) ** 2)

@@ -19,7 +19,9 @@ from mccprs.conformal.folds import interleaved_folds
 from mccprs.conformal.linear import column_medians
 from mccprs.conformal.risk import RiskCurve
 from mccprs.conformal.sets import prediction_sets, single_label
+from mccprs.evaluation.accuracy import brier
 from mccprs.evaluation.decisions import local_risk
+from mccprs.evaluation.estimates import Judged
 from mccprs.evaluation.roc import area_under_curve
 from mccprs.evaluation.selection import symmetric_tails
 from mccprs.evaluation.study.calls import interval_of
@@ -27,7 +29,7 @@ from mccprs.evaluation.study.fitting import fit_model
 from mccprs.evaluation.study.plan import KEYS, Comparison, design_of
 from mccprs.evaluation.study.predictions import arrays, stack
 from mccprs.evaluation.study.run import Run
-from mccprs.evaluation.validity import brier_score, validity_table, with_intervals
+from mccprs.evaluation.validity import validity_table, with_intervals
 
 
 def venn_abers(scores: Floats, y: Integers, new: Floats) -> tuple[Floats, Floats]:
@@ -147,7 +149,7 @@ def _probabilities(
     return pd.DataFrame(
         {
             "method": name,
-            "brier": brier_score(test.y, risk, test.weight),
+            **brier(Judged(test.y, design_of(test)), risk).columns("brier"),
             "mean_risk": design_of(test).mean(risk),
             "width": width.mean(),
         }

@@ -1,4 +1,4 @@
-"""Out-of-sample predictions as one tidy frame, with a row for each comparison, method and person.
+"""Out-of-sample predictions as one tidy frame, with a row for each comparison, model, method and person.
 
 | Column | Meaning |
 |---|---|
@@ -25,15 +25,19 @@ from mccprs.evaluation.study.fitting import fit_model
 from mccprs.evaluation.study.methods import METHODS, Scored
 from mccprs.evaluation.study.plan import KEYS, Comparison
 
+MODELS = ("full", "covariates", "given")
+# A model that is fitted only for comparison needs just the methods that give a risk.
+WITH_RISK = ("published", "local", "conditional")
 
-def _columns(people: Scored, prevalence: float | None) -> dict[str, Floats]:
+
+def _columns(people: Scored, prevalence: float | None, methods: Iterable[str]) -> dict[str, Floats]:
     """The score, the transferred risk, and each method's p-values."""
     curve = people.model.risk_curve_.moved(people.source.share, prevalence)
-    p = {name: method.p_values(people) for name, method in METHODS.items()}
+    p = {name: METHODS[name].p_values(people) for name in methods}
     return {"score": people.score, "risk": curve.risk(people.score), **p}
 
 
-def _cross_fitted(comparison: Comparison) -> dict[str, Floats]:
+def _cross_fitted(comparison: Comparison, methods: Iterable[str]) -> dict[str, Floats]:
     """Score each fold of a population with a model and calibration from the rest of it."""
     sample, study = comparison.sample, comparison.study
     splits = stratified_splits(sample.y, study.folds, study.seed, sample.family)
@@ -41,12 +45,12 @@ def _cross_fitted(comparison: Comparison) -> dict[str, Floats]:
     for rows, held_out in splits:
         rest = sample.take(rows)
         people = Scored(fit_model(rest, study), rest, sample.take(held_out), at_home=True)
-        parts.append(_columns(people, comparison.prevalence))
+        parts.append(_columns(people, comparison.prevalence, methods))
     order = np.argsort(np.concatenate([held_out for _, held_out in splits]))
     return {name: np.concatenate([part[name] for part in parts])[order] for name in parts[0]}
 
 
-def _frame(comparison: Comparison, columns: dict[str, Floats]) -> pd.DataFrame:
+def _frame(comparison: Comparison, columns: dict[str, Floats], rival: str = "") -> pd.DataFrame:
     sample, study, n = comparison.sample, comparison.study, len(comparison.sample.y)
     locally = partial(
         local_risk, columns["score"], sample.y, comparison.design, study.seed, comparison.prevalence
@@ -56,10 +60,11 @@ def _frame(comparison: Comparison, columns: dict[str, Floats]) -> pd.DataFrame:
         "local": locally(),
         "conditional": locally(sample.context),
     }
-    p = np.concatenate([columns[name] for name in METHODS])
+    methods = [name for name in METHODS if name in columns]
+    p = np.concatenate([columns[name] for name in methods])
 
     def label(value: str, known: Iterable[str]) -> pd.Categorical:
-        return pd.Categorical([value], list(known)).repeat(n * len(METHODS))
+        return pd.Categorical([value], list(known)).repeat(n * len(methods))
 
     family = np.full(n, -1) if sample.family is None else sample.family
     personal = {
@@ -74,29 +79,31 @@ def _frame(comparison: Comparison, columns: dict[str, Floats]) -> pd.DataFrame:
             "train": label(comparison.train, study.train),
             "test": label(comparison.test, study.test),
             "outcome": label(comparison.outcome, study.outcomes),
-            "model": label("full", ["full"]),
-            "method": pd.Categorical(list(METHODS), list(METHODS)).repeat(n),
-            **{name: np.tile(values, len(METHODS)) for name, values in personal.items()},
+            "model": label(rival or study.model, MODELS),
+            "method": pd.Categorical(methods, list(METHODS)).repeat(n),
+            **{name: np.tile(values, len(methods)) for name, values in personal.items()},
             "p_control": p[:, 0],
             "p_case": p[:, 1],
-            "risk": np.concatenate([risks.get(name, np.full(n, np.nan)) for name in METHODS]),
+            "risk": np.concatenate([risks.get(name, np.full(n, np.nan)) for name in methods]),
         }
     )
 
 
 def fit_and_predict(
-    source: Sample, prevalence: float | None, comparisons: list[Comparison]
+    source: Sample, prevalence: float | None, comparisons: list[Comparison], rival: str = ""
 ) -> tuple[MCCPClassifier, list[pd.DataFrame], dict[str, Weighted]]:
     """Fit once on `source`. Returns the model, each comparison's frame, and what weighting left."""
     model, frames, weighting = fit_model(source, comparisons[0].study), [], {}
+    methods = WITH_RISK if rival else METHODS
     for comparison in comparisons:
         if comparison.cross_fitted:
-            columns = _cross_fitted(comparison)
+            columns = _cross_fitted(comparison, methods)
         else:
             people = Scored(model, source, comparison.sample)
-            columns = _columns(people, prevalence)
-            weighting[comparison.test] = people.weighted._replace(p=np.empty((0, 2)))
-        frames.append(_frame(comparison, columns))
+            columns = _columns(people, prevalence, methods)
+            if not rival:
+                weighting[comparison.test] = people.weighted._replace(p=np.empty((0, 2)))
+        frames.append(_frame(comparison, columns, rival))
     return model, frames, weighting
 
 

@@ -1,6 +1,7 @@
 """One study's models and predictions. Each is computed once, then read from the cache."""
 
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -22,18 +23,45 @@ class Fitted(NamedTuple):
     spans: dict[Key, slice]
     weighting: dict[Key, Weighted]
 
+    def rows(self, key: Key) -> pd.DataFrame:
+        return self.predictions.iloc[self.spans[key]]
+
 
 class Run:
-    """A test population needs `fewest` cases and as many controls."""
+    """A test population needs `fewest` cases and as many controls.
+
+    `rival` names a model that is fitted only to be compared with the study's own.
+    """
+
+    rival = ""
 
     def __init__(self, cohort: Cohort, fewest: int = 1) -> None:
         self.cohort, self.study, self.plan = cohort, cohort.study, Plan(cohort, fewest)
+
+    def _without(self, columns: tuple[str, ...], rival: str) -> "Run":
+        X = self.cohort.X.drop(columns=list(columns))
+        study = self.study.model_copy(update={"given_risk": {}, "given_score": {}})
+        run = Run(replace(self.cohort, study=study, X=X if X.shape[1] else X.assign(constant=0.0)))
+        run.plan, run.rival = self.plan, rival
+        return run
+
+    @cached_property
+    def rivals(self) -> dict[str, "Run"]:
+        """The listed predictors beside a given column, and the same model without its scores."""
+        study, rivals = self.study, {}
+        listed = study.scores + study.pcs + study.covariates
+        unlisted = tuple(name for name in study.given_columns if name not in listed)
+        if study.given and listed:
+            rivals["full"] = self._without(unlisted, "full")
+        if study.scores:
+            rivals["covariates"] = self._without(unlisted + study.scores, "covariates")
+        return rivals
 
     @cached_property
     def key(self) -> list[Any]:
         """Everything that the predictions depend on. Alpha is not part of it."""
         settings = self.study.model_dump(exclude={"alpha", "n_bootstrap", "data", "withdrawn"})
-        return [self.cohort.fingerprint, settings, self.plan.keys]
+        return [self.cohort.fingerprint, settings, self.plan.keys, self.rival]
 
     @cached_property
     def fitted(self) -> Fitted:
@@ -43,6 +71,7 @@ class Run:
                 cohort.labelled(train, outcome),
                 prevalence_in(cohort, train, outcome),
                 [Comparison.of(cohort, train, test, outcome) for test in tests],
+                self.rival,
             )
             for (train, outcome), tests in planned.items()
         )
@@ -59,20 +88,20 @@ class Run:
 
     @property
     def predictions(self) -> pd.DataFrame:
-        """Everyone's out-of-sample prediction: a row for each comparison, method and person.
+        """Everyone's out-of-sample prediction: a row for each comparison, model, method and person.
 
         The columns are train, test, outcome, model, method, row, family, y, weight, score, p_control,
         p_case and risk. `row` is the person's row in the cohort.
         """
-        return self.fitted.predictions.copy(deep=False)
+        runs = [self, *self.rivals.values()]
+        return pd.concat([run.fitted.predictions for run in runs], ignore_index=True)
 
     def comparisons(
         self, keys: list[Key] | None = None
     ) -> Iterator[tuple[pd.DataFrame, Comparison]]:
         """Each comparison's rows of `predictions`, and its people."""
         for key in self.plan.keys if keys is None else keys:
-            rows = self.fitted.predictions.iloc[self.fitted.spans[key]]
-            yield rows, Comparison.of(self.cohort, *key)
+            yield self.fitted.rows(key), Comparison.of(self.cohort, *key)
 
     def downsampled(self) -> Iterator[tuple[pd.DataFrame, Comparison]]:
         """The first model's comparisons, each cut to the size of the smallest for its outcome."""

@@ -8,7 +8,9 @@ from scipy.special import expit, logit
 
 from mccprs.arrays import Booleans, Floats, Integers
 from mccprs.conformal.logistic import LogisticFit, fit_logistic
+from mccprs.evaluation.accuracy import brier
 from mccprs.evaluation.decisions import sampling_note
+from mccprs.evaluation.estimates import Judged
 from mccprs.evaluation.nri import nri
 from mccprs.evaluation.optimism import refit_design
 from mccprs.evaluation.roc import Auroc, clustered_auroc
@@ -17,7 +19,6 @@ from mccprs.evaluation.study.plan import KEYS, Comparison
 from mccprs.evaluation.study.predictions import arrays
 from mccprs.evaluation.study.run import Run
 from mccprs.evaluation.thresholds import METRICS, call_metrics, youden_metrics
-from mccprs.evaluation.validity import brier_score
 
 CURVE_ALPHAS = (0.025, 0.05, 0.075, 0.10, 0.15, 0.20, 0.25, 0.30, 0.35, 0.40)
 TOO_FEW = "fewer than ten cases or controls"
@@ -36,7 +37,7 @@ SCORED = [
     *Auroc._fields,
     *RATES,
     *POSITIVES,
-    "brier",
+    *(f"brier{end}" for end in ENDS),
     "separated",
     "note",
 ]
@@ -106,7 +107,7 @@ class _Walk:
     def _ranking(self, chosen: Booleans, scores: Floats) -> Row:
         y, design = self.y[chosen], self.design.take(chosen)
         area = clustered_auroc(y, scores, *design)
-        return area._asdict() | {"brier": brier_score(y, expit(scores), design.weight)}
+        return area._asdict() | brier(Judged(y, design), expit(scores)).columns("brier")
 
     def _score(self, calls: Integers) -> tuple[Row, Row, Integers | str]:
         """Both scorings of one selection, and the refit's classes or the reason that it has none."""
@@ -119,7 +120,7 @@ class _Walk:
         refit = self._sizes(chosen) | {"scoring": "refit", "note": self.sampling}
         own = refit | {"scoring": "out-of-sample"} | positives(calls[chosen] > 0)
         if not evaluable(y):
-            own |= {"brier": brier_score(y, expit(scores), design.weight), "note": TOO_FEW}
+            own |= {"brier": brier(Judged(y, design), expit(scores)).estimate, "note": TOO_FEW}
             return own, refit | {"note": TOO_FEW}, TOO_FEW
         own |= self._ranking(chosen, scores)
         own |= call_metrics(y, calls[chosen] > 0, *self.resampling, *design)

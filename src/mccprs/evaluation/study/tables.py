@@ -9,8 +9,17 @@ import pandas as pd
 
 from mccprs.conformal.sets import CALLS
 from mccprs.evaluation.decisions import with_net_benefit, with_predictive_values
+from mccprs.evaluation.estimates import Estimate
 from mccprs.evaluation.repeats import MEASURES
-from mccprs.evaluation.study import calls, characteristics, populations, refits, subgroups, subsets
+from mccprs.evaluation.study import (
+    calls,
+    characteristics,
+    performance,
+    populations,
+    refits,
+    subgroups,
+    subsets,
+)
 from mccprs.evaluation.study.disclosure import Table
 from mccprs.evaluation.study.run import Run
 from mccprs.evaluation.validity import with_intervals
@@ -89,6 +98,30 @@ TABLES = {
         counts=SIZES,
         rates={name: total for name, total in ERROR_RATES.items() if name != "miscoverage"},
     ),
+    "performance": Table(
+        performance.performance,
+        "performance.csv",
+        labels=performance.LABELS,
+        counts=SIZES,
+        statistics=Estimate._fields,
+        rests_on=SIZES,
+        derive=performance.observed_from_counts,
+    ),
+    "score_effects": Table(
+        performance.score_effects,
+        labels=("score", "metric"),
+        counts=SIZES,
+        statistics=Estimate._fields,
+        rests_on=SIZES,
+    ),
+    "calibration_curves": Table(
+        lambda run: run.each(performance.calibration_curves),
+        "calibration_curves.csv",
+        labels=("model", "method"),
+        counts=SIZES,
+        statistics=("predicted", "observed"),
+        rests_on=SIZES,
+    ),
     "overlap": Table(
         populations.overlap,
         "overlap.csv",
@@ -135,6 +168,7 @@ TABLES = {
     "downsampling_distributions": Table(populations.downsampling_distributions, **HISTOGRAM),
     "decision_curves": Table(
         lambda run: run.each(calls.decision_curves),
+        "decision_curves.csv",
         labels=("policy", "threshold", "note"),
         counts=(*SIZES, "cases_acted_on", "controls_acted_on"),
         statistics=("prevalence",),
