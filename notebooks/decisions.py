@@ -410,7 +410,8 @@ for call in others:
 # ## Limits
 #
 # The decision curves have no intervals, and are noisy where cases are few. Nothing here shows that acting on a call
-# improves anyone's health; that takes a trial.
+# improves anyone's health; that takes a trial. These calls are calibrated by population alone. Those of `mccprs predict` also
+# [follow age, sex and ancestry](who_is_missed.ipynb) by default, so their predictive values differ.
 
 # %% [markdown] tags=["paper"]
 # ## Exercises

@@ -51,7 +51,8 @@ terminal.show("study.yml")
 
 # %% [markdown]
 # The roles are guesses from the column names, so read them. Above all, no predictor may be measured after the
-# outcome or be the measurement that defines it, as creatinine is for low eGFR. [Every key](../book/study-file.md#keys) is in the reference.
+# outcome or be the measurement that defines it, as creatinine is for low eGFR. The `context` names the columns along which the
+# error level is held. [Every key](../book/study-file.md#keys) is in the reference.
 #
 # ## Check it
 
@@ -101,9 +102,10 @@ page.table(
 )
 
 # %% [markdown]
-# Each person is judged against the labelled people of [their own population](shift.ipynb). Nobody is dropped.
-# Someone from a population with no calibration, or with most predictors missing, is called `uncertain`, and the
-# column `note` says why.
+# Each person is judged against the labelled people of [their own population](shift.ipynb), allowing for the study's
+# `context`. So a call means [unusual for their age, sex and ancestry](who_is_missed.ipynb), while `risk` is an absolute risk.
+# Nobody is dropped. Someone from a population with no calibration, outside the range of its context, or with most predictors
+# missing, is called `uncertain`, and the column `note` says why.
 #
 # The commonest silent mistake is a score on another scale, such as PLINK's average where the model learnt sums.
 # Here we divide one score by its number of alleles.

@@ -294,7 +294,7 @@ if nhanes:
 #
 # - The shift that breaks the promise need not be genetic: a difference in age is enough.
 # - The overall error can look fine while many cases are missed. Look at cases separately, and then
-#   [repair the calibration](shift.ipynb).
+#   [repair the calibration](shift.ipynb) and ask [which cases are still missed](who_is_missed.ipynb).
 # - Say which equation defines low eGFR, because they disagree about who is a case.
 #
 # ## Limits

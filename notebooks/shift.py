@@ -665,14 +665,15 @@ if nhanes:
 # ## Recap
 #
 # - Calibrate locally, by class. It is the only one of the four whose promise needs no assumption about the shift.
+# - That promise is an average over the population. [Calibrate along age, sex and ancestry](who_is_missed.ipynb) too, as `mccprs fit` does.
 # - Too few cases cost coverage, never validity. With more, the realised error comes nearer its mean.
 # - Without labels, recentring is a gamble. Weighting can help where populations overlap, and abstains where they do not. Say so if you use them.
 #
 # ## Limits
 #
 # The promise needs new people to be exchangeable with the local calibration people, so it lapses if recruitment or
-# diagnosis changes. It holds for a population as a whole, not for each age or sex within it. Repeated halves reuse
-# the same people, so their intervals describe this sample and not the next.
+# diagnosis changes. It holds for a population as a whole, not for each age or sex within it, where
+# [the error can be far higher](who_is_missed.ipynb). Repeated halves reuse the same people, so their intervals describe this sample and not the next.
 
 # %% [markdown] tags=["paper"]
 # ## Exercises

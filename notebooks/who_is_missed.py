@@ -35,6 +35,7 @@ outcomes = None
 penalty = None
 l1_ratio = None
 combine = None
+horizon = None
 calibrations = 40  # behind each mean
 
 # %% tags=["hide-input"]
@@ -51,6 +52,7 @@ page = Page(
     penalty=penalty,
     l1_ratio=l1_ratio,
     combine=combine,
+    horizon=horizon,
 )
 alpha, seed = page.study.alpha, page.study.seed
 train, test, outcome = page.comparison(train, test, outcome)
@@ -472,7 +474,7 @@ page.figure(
     results.error_and_coverage(fifths, "group", alpha),
     "Error in each fifth of ancestry and of age, lowest first, and in each sex, from about 200 local cases. Means over {n} calibrations, "
     "measured against true risks, with Monte Carlo intervals.",
-    alt="Local calibration misses too many cases among the youngest and at the far end of ancestry. Calibration along the context stays near alpha in every fifth.",
+    alt="Local calibration misses too many cases among women, among the youngest and at the far end of ancestry. Calibration along the context stays near alpha in every fifth.",
     data=SIMULATED,
     n=calibrations,
 )
@@ -490,7 +492,8 @@ page.say(
 )
 
 # %% [markdown] tags=["paper"]
-# The training group can lend its curve along age, but it has nobody at the far end of ancestry. That drift can only be
+# Sex matters as age does: the model gives women lower scores, so under local calibration the missed cases are mostly women.
+# The training group can lend its curves along age and sex, but it has nobody at the far end of ancestry. That drift can only be
 # learned locally. Bands help too, but we had to know which PC to cut, and thin bands make few calls. Neither method restores the accuracy that a score
 # has lost: they only share out its errors.
 
@@ -564,7 +567,7 @@ else:
 # %% [markdown]
 # ## What does it cost?
 #
-# It costs single labels. Many of local calibration's calls come from age alone: the young are called `control`, and the old
+# It costs single labels. Many of local calibration's calls can come from age alone: the young are called `control`, and the old
 # `case`. Along the context, a call means "unusual for your age, sex and ancestry", so only what the model knows *beyond* the
 # context can earn one. Even pure noise gives a single label to about twice alpha of people, those in its two tails, so that
 # is the figure to beat.
