@@ -20,6 +20,7 @@ test: book  ## Lint, types and tests, among them those of the built book
 bench: $(READY)  ## Time us beside the peers, then the commands and the book
 	$(BIN)/python benchmarks/peers.py
 	$(BIN)/python benchmarks/conditional.py
+	$(BIN)/python benchmarks/follow_up.py
 	$(BIN)/python benchmarks/commands.py
 
 setup: $(READY)  ## Only the .venv
