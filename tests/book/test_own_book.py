@@ -104,7 +104,7 @@ def downloads(texts):
 
 
 def test_nothing_is_left_of_the_books_own_study(texts):
-    assert "notebooks/trained_2.html" in texts
+    assert "notebooks/trained_1.html" in texts
     for name, text in texts.items():
         assert not re.search(
             r"ADVANCE|advance_|[Ss]imulat|SIMULAT|NHANES|\bWB\b|\bAFR\b|eGFR", text
@@ -127,7 +127,7 @@ def test_names_stay_text(texts):
 
 
 def test_small_populations_get_a_sentence_that_makes_sense(texts, outputs):
-    assert "Island has too few cases or controls to train on" in texts["notebooks/trained_2.html"]
+    assert "notebooks/trained_2.html" not in texts
     summary = " ".join(outputs["notebooks/study_summary.html"].text.split())
     assert "tested in North and Valley, at" in summary
     assert "Island has too few cases or controls to test in" in summary
@@ -186,7 +186,7 @@ def test_every_other_number_has_two_digits(downloads):
 
 def test_the_cells_of_a_readers_book_never_touch_people(study):
     exact = r"\.(analysis|simulated|built_in|nhanes|predictions|cohort|exact)\b|\b(load_cohort|Analysis)\b"
-    for chapter in study_book(load_study(study)).chapters:
+    for chapter in study_book(load_study(study), [HOSTILE]).chapters:
         for cell in chapter.code_cells:
             assert not re.search(exact, cell.source), (chapter.name, cell.source)
 

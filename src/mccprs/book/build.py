@@ -15,6 +15,7 @@ from mccprs._runtime.outputs import check_free, staged
 from mccprs.book.chapters import Chapter, tags
 from mccprs.book.contents import Contents, study_book, whole_book
 from mccprs.book.execute import execute
+from mccprs.book.exports import FOLDER, take_files
 from mccprs.book.parameters import ROLES, choose_comparison, parse_chapter_values
 from mccprs.book.render import render
 from mccprs.cohorts.datasets.downloads import DataUnavailable, fetch, manifest_rows
@@ -88,6 +89,7 @@ def run_chapters(
         _show_effective_parameters(chapter, study)
         if contents.own_study:
             chapter.keep_only_page_outputs()
+            chapter.drop_paper_labels()
         chapter.show_numbers()
 
 
@@ -105,7 +107,8 @@ def _own_book(study: Study) -> tuple[Contents, list[dict[str, str]]]:
     for line in cohort.intake.losses():
         print(line, file=sys.stderr)
     analysis = Analysis(cohort, max(1, study.min_count))
-    return study_book(analysis.study), analysis.plan.skipped
+    trained = {train for train, _ in analysis.plan.models}
+    return study_book(analysis.study, trained), analysis.plan.skipped
 
 
 def build_digest(study_name: str, only: Sequence[str], given: Mapping[str, Any]) -> str:
@@ -127,9 +130,13 @@ def build_book(study_name: str, out: Path, only: Sequence[str], given: Mapping[s
         contents = contents.only(only)
     check_free(out, ["html/index.html"])
     run_chapters(contents, study_name, study, given, skipped)
+    exported = take_files(contents.chapters)
     print("Rendering", file=sys.stderr)
     work = cache_folder() / f"book-{joblib.hash([str(out.resolve()), code_version()])}"
     with FileLock(work.with_suffix(".lock")), staged(out, replacing="html") as stage:
         shutil.copytree(render(contents, work), stage / "html")
+        for name, content in exported.items():
+            (stage / "html" / FOLDER).mkdir(exist_ok=True)
+            (stage / "html" / FOLDER / name).write_bytes(content)
         (stage / "html" / STAMP).write_text(digest)
     return out / "html" / "index.html"

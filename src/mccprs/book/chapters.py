@@ -78,6 +78,13 @@ class Chapter:
         for cell in self.code_cells:
             cell.outputs = [output for output in cell.outputs if MARK in output.get("metadata", {})]
 
+    def drop_paper_labels(self) -> None:
+        for output in (output for cell in self.code_cells for output in cell.outputs):
+            if markup := output.data.get("text/html"):
+                output.data["text/html"] = re.sub(
+                    '<span class="paper-label">[^<]*</span> ', "", markup
+                )
+
     def show_numbers(self) -> None:
         """Number the title, and turn "Figure 2" into "Figure 7.2". This follows the run, so it costs no rerun."""
         prefix, counts = f"{self.number}." if self.number else "", Counter[str]()

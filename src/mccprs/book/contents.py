@@ -3,7 +3,7 @@
 import copy
 import posixpath
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -69,8 +69,8 @@ class Contents:
         )
 
 
-def study_book(study: Study) -> Contents:
-    """The chapters tagged `any-study`, with the one on a training population once for each."""
+def study_book(study: Study, trained: Collection[str]) -> Contents:
+    """The chapters tagged `any-study`, with the one on a training population once for each of `trained`."""
     chapters = [Chapter.read("study_summary")]
     chapters[0].retitle(study.name)
     for chapter in whole_book().chapters:
@@ -80,6 +80,8 @@ def study_book(study: Study) -> Contents:
             chapters.append(chapter)
             continue
         for number, train in enumerate(study.train):
+            if train not in trained:
+                continue
             chapters.append(
                 Chapter(f"trained_{number + 1}", copy.deepcopy(chapter.notebook), {"train": train})
             )

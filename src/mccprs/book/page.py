@@ -13,6 +13,7 @@ from IPython.display import HTML, Markdown, display
 from pandas.io.formats.style import Styler
 
 from mccprs.book import MARK
+from mccprs.book.exports import links
 from mccprs.book.parameters import check_injected, choose_comparison
 from mccprs.cohorts.cohort import Cohort, load_cohort
 from mccprs.cohorts.datasets.downloads import DataUnavailable
@@ -22,8 +23,8 @@ from mccprs.evaluation.analysis import Analysis
 from mccprs.evaluation.study.disclosure import WITHHELD, Table
 from mccprs.evaluation.study.tables import TABLES
 from mccprs.figures import style
-from mccprs.figures.images import Sliders, flipbook_html, image_html, picture_html
-from mccprs.figures.tables import Column, table_csv, table_html
+from mccprs.figures.images import Sliders, flipbook_html, image_files, picture_html, svg_html
+from mccprs.figures.tables import Column, table_csv, table_html, table_text
 from mccprs.figures.text import Filler, escape_markdown
 
 Data = TypeVar("Data")
@@ -41,7 +42,8 @@ def _show(output: HTML | Markdown, **marks: str) -> None:
     display(output, metadata={MARK: marks})
 
 
-def _show_result(kind: str, caption: str, content: str, folded: bool) -> None:
+def _show_result(kind: str, caption: str, content: str, folded: bool, export: str = "") -> None:
+    """`export` is the subject under which the builder lists the files that `content` holds."""
     if folded:
         markup = f'<details class="result-{kind.lower()}"><summary>{caption}</summary>{content}</details>'
     elif kind == "Figure":
@@ -50,7 +52,7 @@ def _show_result(kind: str, caption: str, content: str, folded: bool) -> None:
         )
     else:
         markup = f'<div class="result-table"><p class="table-caption">{caption}</p>{content}</div>'
-    _show(HTML(markup), kind=kind)
+    _show(HTML(markup), kind=kind, export=escape(" ".join(export.split())))
 
 
 def _fill(template: str, values: dict[str, Any]) -> str:
@@ -212,7 +214,7 @@ class Page:
         source = f'<span class="paper-label">Paper: {escape(paper)}</span> ' if paper else ""
         words = re.findall(r"\w+", f"{name} {_subject(text)}".lower())[:10]
         caption = f'<b class="result-number">{name}</b> {_data_label(data)} {source}{escape(text)}'
-        return caption, "-".join(words)[:100]
+        return caption, "-".join(words)[:60]
 
     def _too_few(self, text: str) -> None:
         self.say("*Too few people, or nothing in this study, for: {what}.*", what=_subject(text))
@@ -225,20 +227,22 @@ class Page:
         data: str | None = None,
         folded: bool = False,
         paper: str | None = None,
+        export: bool = False,
         **values: Any,
     ) -> None:
-        """Show a Figure, an Axes, or a seaborn grid or Plot. `values` fill `caption` and `alt`."""
+        """Show a Figure, an Axes, or a seaborn grid or Plot. `values` fill `caption` and `alt`.
+
+        With `export`, the book also holds it as an SVG and a PDF file.
+        """
         text, data = _fill(caption, values), data or self.data
         if figure is None:
             self._too_few(text)
             return
         words, name = self._caption("Figure", text, data, paper)
-        _show_result(
-            "Figure",
-            words,
-            picture_html(image_html(figure, _fill(alt, values), data), name),
-            folded,
-        )
+        files = image_files(figure, data, pdf=export)
+        downloads = f"Download as{links(name, files)}" if export else ""
+        picture = picture_html(svg_html(files["svg"], _fill(alt, values)), name, downloads)
+        _show_result("Figure", words, picture, folded, _subject(text) if export else "")
 
     def explorer(
         self,
@@ -262,9 +266,13 @@ class Page:
         data: str | None = None,
         folded: bool | None = None,
         paper: str | None = None,
+        export: bool = False,
         **values: Any,
     ) -> None:
-        """Show a table with a CSV download. A long one starts folded. `values` fill `caption`."""
+        """Show a table with a CSV download. A long one starts folded. `values` fill `caption`.
+
+        With `export`, the book also holds it as a Word and a LaTeX file.
+        """
         text, data = _fill(caption, values), data or self.data
         if table.empty:
             self._too_few(text)
@@ -275,4 +283,11 @@ class Page:
             f'<a class="table-download" download="{name}.csv" href="{address}">Download as CSV</a>'
         )
         content = _scrolling(table_html(table, columns)) + link
-        _show_result("Table", words, content, len(table) > 18 if folded is None else folded)
+        if export:
+            # Imported late, to spare the chapters that export nothing.
+            from mccprs.figures.documents import latex_table, word_table
+
+            parts = table_text(table, columns), f"{text} {data}."
+            content += links(name, {"docx": word_table(*parts), "tex": latex_table(*parts)})
+        folded = len(table) > 18 if folded is None else folded
+        _show_result("Table", words, content, folded, _subject(text) if export else "")

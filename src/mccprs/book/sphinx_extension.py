@@ -5,6 +5,8 @@ from typing import Any
 
 from sphinx.application import Sphinx
 
+FOLDS = {"parameters": "Parameters", "solution": "Solution", "hide-output": "Output"}
+
 
 def _drop_thebe(
     app: Sphinx, page: str, template: str, context: dict[str, Any], doctree: Any
@@ -25,9 +27,9 @@ def _name_folds(app: Sphinx, page: str, source: list[str]) -> None:
     notebook = json.loads(source[0])
     for cell in notebook["cells"]:
         tags = cell["metadata"].get("tags", [])
-        name = (
-            "Parameters" if "parameters" in tags else "Solution" if "solution" in tags else "Code"
-        )
+        name = next((name for tag, name in FOLDS.items() if tag in tags), "Code")
+        if {"hide-input", "hide-output"} <= set(tags):
+            name = "Cell {type}"  # two folds share the label, which MyST-NB fills in for each
         cell["metadata"]["mystnb"] = {"code_prompt_show": name, "code_prompt_hide": name}
     source[0] = json.dumps(notebook)
 

@@ -80,8 +80,8 @@ def _compact(svg: str) -> str:
     return svg.replace("</style>", f"{rules}</style>", 1)
 
 
-def image_html(drawing: Any, alt: str, data_label: str) -> str:
-    """The name of the data is drawn into the image, which may be copied without its caption."""
+def image_files(drawing: Any, data_label: str, pdf: bool = False) -> dict[str, bytes]:
+    """An SVG, and a PDF if asked. The name of the data is drawn in, as an image may lose its caption."""
     figure = _as_figure(drawing)
     (figure.get_layout_engine() or ConstrainedLayoutEngine()).execute(figure)
     figure.set_layout_engine(None)
@@ -95,20 +95,33 @@ def image_html(drawing: Any, alt: str, data_label: str) -> str:
     stamp = figure.text(*corner, data_label, ha="right", va="top", fontsize=8, color=GREY)
     svg = io.StringIO()
     figure.savefig(svg, format="svg", dpi=150, bbox_inches=box, metadata=NO_METADATA)
+    files = {"svg": _compact(svg.getvalue()).encode()}
+    if pdf:
+        file, unsigned = io.BytesIO(), dict.fromkeys(("Creator", "Producer", "CreationDate"))
+        figure.savefig(file, format="pdf", dpi=300, bbox_inches=box, metadata=unsigned)
+        files["pdf"] = file.getvalue()
     stamp.remove()
-    source = "data:image/svg+xml;base64," + b64encode(_compact(svg.getvalue()).encode()).decode()
-    return (
-        f'<img src="{source}" alt="{escape(alt)}" style="max-width:100%;--drawn:{box.width:.1f}in">'
-    )
+    return files
 
 
-def picture_html(images: str, file_name: str) -> str:
-    """An image or a flipbook, which a tap or its button enlarges, with a download of what it shows."""
+def svg_html(svg: bytes, alt: str) -> str:
+    source = "data:image/svg+xml;base64," + b64encode(svg).decode()
+    inches = float(re.findall(rb'viewBox="0 0 ([\d.]+)', svg)[0]) / 72
+    return f'<img src="{source}" alt="{escape(alt)}" style="max-width:100%;--drawn:{inches:.1f}in">'
+
+
+def image_html(drawing: Any, alt: str, data_label: str) -> str:
+    return svg_html(image_files(drawing, data_label)["svg"], alt)
+
+
+def picture_html(images: str, file_name: str, downloads: str = "") -> str:
+    """An image or a flipbook, which a tap or its button enlarges, with `downloads` of what it shows."""
+    shown = f'<a href="data:," download="{file_name}.svg" onclick="{escape(DOWNLOAD)}">Download as SVG</a>'
     return (
         f'<div class="picture" onclick="{escape(ENLARGE)}" ontoggle="{escape(RELABEL)}" '
         f'onkeydown="{escape(ESCAPE)}">{images}'
         '<div class="picture-tools"><button type="button">Enlarge</button> '
-        f'<a href="data:," download="{file_name}.svg" onclick="{escape(DOWNLOAD)}">Download as SVG</a></div></div>'
+        f"{downloads or shown}</div></div>"
     )
 
 

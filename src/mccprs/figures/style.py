@@ -72,6 +72,8 @@ def apply_theme() -> None:
             # Text stays text, and a figure drawn twice gives the same file.
             "svg.fonttype": "none",
             "svg.hashsalt": "mccprs",
+            # Journals refuse the default, Type 3 fonts.
+            "pdf.fonttype": 42,
             "grid.color": "#ececec",
             "axes.edgecolor": "#bbbbbb",
             "axes.spines.top": False,

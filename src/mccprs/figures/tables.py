@@ -8,6 +8,8 @@ from typing import Any
 import pandas as pd
 
 from mccprs._runtime.outputs import spreadsheet_safe
+from mccprs.evaluation.study.characteristics import CENSORED
+from mccprs.evaluation.study.disclosure import two_digits
 from mccprs.figures.style import label, with_comparison
 from mccprs.figures.text import Filler
 
@@ -63,8 +65,10 @@ def cell_text(template: str, row: dict[str, Any]) -> str:
 
 
 def _cell_html(text: str) -> str:
-    """An interval goes to the next line as a whole, before it breaks inside."""
-    return re.sub(r"\([^()]*\d[^()]*\)$", r'<span class="interval">\g<0></span>', escape(text))
+    """An interval goes to the next line as a whole, and never breaks inside."""
+    return re.sub(
+        r"\([-+\d.,%]+( to [-+\d.,%]+)?\)$", r'<span class="interval">\g<0></span>', escape(text)
+    )
 
 
 def _row_html(texts: Sequence[str], labels: int, tag: str = "td") -> str:
@@ -77,11 +81,16 @@ def _row_html(texts: Sequence[str], labels: int, tag: str = "td") -> str:
     return f"<tr>{''.join(cells)}</tr>"
 
 
-def table_html(table: pd.DataFrame, columns: Sequence[Column]) -> str:
-    """The columns before the first number, up to three, are the labels of the rows."""
+def table_text(table: pd.DataFrame, columns: Sequence[Column]) -> list[Sequence[str]]:
+    """The headers, and then each row, as every format shows them."""
     headers, templates = zip(*_layout(columns), strict=True)
     records = with_comparison(table).to_dict("records")
-    rows = [[cell_text(template, row) for template in templates] for row in records]
+    return [headers, *([cell_text(template, row) for template in templates] for row in records)]
+
+
+def table_html(table: pd.DataFrame, columns: Sequence[Column]) -> str:
+    """The columns before the first number, up to three, are the labels of the rows."""
+    headers, *rows = table_text(table, columns)
     labels = 1
     while labels < min(3, len(headers) - 1) and not any(NUMBER.match(row[labels]) for row in rows):
         labels += 1
@@ -125,10 +134,18 @@ def characteristics_layout(characteristics: pd.DataFrame) -> tuple[pd.DataFrame,
         position[row["population"]]: cell_text("{people:n}", row)
         for row in populations.to_dict("records")
     }
+    spreads = characteristics["sd"].dropna()
+    # A table for sharing has two digits, to which a fixed decimal would add a false third.
+    shared = spreads.equals(two_digits(spreads))
     rows = [{"variable": "People", **sizes, "test": ""}]
     for variable, part in characteristics.groupby("variable", sort=False):
         records = part.to_dict("records")
-        template = "{count:n} ({mean:.1%})" if records[0]["binary"] else "{mean:.1f} ({sd:.1f})"
+        if not records[0]["binary"]:
+            template = "{mean:2} ({sd:2})" if shared else "{mean:.1f} ({sd:.1f})"
+        elif shared and records[0]["statistical_test"] == CENSORED:
+            template = "{count:n} ({mean:2%})"
+        else:
+            template = "{count:n} ({mean:.1%})"
         cells = {position[row["population"]]: cell_text(template, row) for row in records}
         rows.append({"variable": variable, **cells, "test": cell_text("{p_value:p}", records[0])})
     columns: list[Column] = [(name, f"{{{key}}}") for name, key in position.items()]

@@ -20,7 +20,9 @@ from mccprs.evaluation.study import (
     subgroups,
     subsets,
 )
+from mccprs.evaluation.study.coefficients import coefficients
 from mccprs.evaluation.study.disclosure import Table
+from mccprs.evaluation.study.flow import FATES, exclusions, flow
 from mccprs.evaluation.study.run import Run
 from mccprs.evaluation.validity import with_intervals
 
@@ -214,5 +216,13 @@ TABLES = {
         rates={"observed": PEOPLE},
         statistics=("brier", "mean_risk", "width"),
         rests_on=SIZES,
+    ),
+    "exclusions": Table(exclusions, labels=("reason",), counts=("people",)),
+    "flow": Table(flow, labels=("tested",), counts=("people", *FATES)),
+    "coefficients": Table(
+        coefficients,
+        labels=("variable",),
+        statistics=("coefficient", "per_sd"),
+        rests_on=("_unusual_cases", "_unusual_controls"),
     ),
 }
