@@ -19,7 +19,7 @@ def exclusions(run: Run) -> pd.DataFrame:
         # A file's name can hold a folder, and so a user's name.
         names_a_file = reason.removeprefix("not in ") in intake.rows
         counts["not in every data file" if names_a_file else reason] += rows
-    return pd.DataFrame(counts.items(), columns=["reason", "people"])
+    return pd.DataFrame(list(counts.items()) or [("any reason", 0)], columns=["reason", "people"])
 
 
 def flow(run: Run) -> pd.DataFrame:
