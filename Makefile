@@ -21,6 +21,9 @@ bench: $(READY)  ## Time us beside the peers, then the commands and the book
 	$(BIN)/python benchmarks/peers.py
 	$(BIN)/python benchmarks/conditional.py
 	$(BIN)/python benchmarks/follow_up.py
+	$(BIN)/python benchmarks/time_dependent.py
+	$(BIN)/python benchmarks/intervals.py
+	$(BIN)/python benchmarks/refusals.py
 	$(BIN)/python benchmarks/commands.py
 
 setup: $(READY)  ## Only the .venv

@@ -81,7 +81,7 @@ def large():
     timed("`predict`, 5 million people in CSV", "predict big.json millions.csv --out calls.csv")
     timed(
         "`predict`, 5 million people in Parquet",
-        "predict big.json millions.parquet --out calls.csv",
+        "predict big.json millions.parquet --out more_calls.csv",
     )
     timed("`build --study`, the paper's size", "build --study paper.yml --out own")
 

@@ -13,7 +13,6 @@ os.environ.update(
 
 import json
 import subprocess
-import sys
 import time
 import warnings
 from itertools import product
@@ -21,6 +20,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from peer_environment import peer_python
 
 from mccprs import MCCPClassifier
 from mccprs.cohorts.simulator import PCS, Simulator
@@ -34,13 +34,6 @@ HERE = Path(__file__).parent
 PEER_REQUIREMENTS = ["conditionalconformal==0.0.5", "numpy<2.3"]
 # The first has what we are given. The second is told that ancestry lies along PC3, and that it may bend.
 PEER_BASES = {"Peer, linear": CONTEXT, "Peer, told the axis": ["age", "sex", "PC3", "PC3 ** 2"]}
-
-
-def peer_python():
-    folder, uv = HERE.parent / "_build" / "conditional_peer", [sys.executable, "-m", "uv", "-q"]
-    subprocess.run([*uv, "venv", "--allow-existing", "-p", sys.executable, folder], check=True)
-    subprocess.run([*uv, "pip", "install", "-p", folder, *PEER_REQUIREMENTS], check=True)
-    return folder / "bin" / "python"
 
 
 def peer_sets(python, basis, trials):
@@ -155,7 +148,11 @@ def report(setting, results, new):
 
 def main():
     warnings.simplefilter("ignore", UserWarning)  # 20 cases can be too few to exclude a label
-    python, simulator, rng = peer_python(), Simulator(0), np.random.default_rng(0)
+    python, simulator, rng = (
+        peer_python("conditional_peer", PEER_REQUIREMENTS),
+        Simulator(0),
+        np.random.default_rng(0),
+    )
     home = simulator.draw(simulator.populations["WB"], 6000, rng)
     predictors = [*simulator.scores, *CONTEXT, "duration"]
     model = MCCPClassifier().fit(home[predictors], home["mi"].astype(int))

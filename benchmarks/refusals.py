@@ -37,7 +37,8 @@ def clinic(pool, size, factor, rng):
 def worse_error(model, people):
     """Through the model's parts, since `predict_table` would refuse."""
     scores = model.scorer.scores(people[list(STUDY.predictors)].to_numpy())
-    p = model.populations[people["population"].iloc[0]].calibrator.p_values(scores)
+    context = people[list(STUDY.along)].to_numpy()
+    p = model.populations[people["population"].iloc[0]].calibrator.p_values(scores, context)
     return max(np.mean(p[people["mi"] == label, label] <= 0.05) for label in (0, 1))
 
 

@@ -197,7 +197,9 @@ def performance(run: Run) -> pd.DataFrame:
     table = pd.concat([judged, effects] if len(effects) else [judged], ignore_index=True).reindex(
         columns=COLUMNS
     )
-    return table.fillna({"method": "", "score": "", "note": ""})
+    return table.assign(
+        **{name: table[name].astype("str").fillna("") for name in ("method", "score", "note")}
+    )
 
 
 def observed_from_counts(table: pd.DataFrame) -> pd.DataFrame:
