@@ -2,8 +2,9 @@
 
 import numpy as np
 
-from mccprs.arrays import Floats, Integers
+from mccprs.arrays import Booleans, Floats, Integers
 from mccprs.conformal.sets import prediction_sets
+from mccprs.evaluation.design import Design
 from mccprs.evaluation.validity import count_calls
 
 FEWEST_OF_EACH_CLASS = 10
@@ -15,7 +16,7 @@ def conformal_selection(p: Floats, alpha: float) -> Integers:
     return sets[:, 1] - sets[:, 0]
 
 
-def symmetric_tails(scores: Floats, n_selected: int) -> Integers:
+def symmetric_tails(scores: Floats, n_selected: int, weight: Floats | None = None) -> Integers:
     """LR-SP: equal tails of the scores, holding `n_selected` people between them.
 
     Equal scores are treated alike, so a tie at a cut goes wholly in or out, whichever is nearer.
@@ -26,29 +27,42 @@ def symmetric_tails(scores: Floats, n_selected: int) -> Integers:
         (n,) scores. The top tail gets +1 and the bottom -1.
     n_selected
         How many people to select in all.
+    weight
+        How much each person counts. The tails are then equal in weight, which is scaled to a mean of 1.
 
     Examples
     --------
     >>> symmetric_tails(np.array([0.1, 0.9, 0.5, 0.4, 0.6]), 2)
     array([-1,  1,  0,  0,  0])
     """
+    counts = Design(None, weight).counts(len(scores))
 
     def top(values: Floats, wanted: int) -> Integers:
         if not wanted:
             return np.zeros(len(values), dtype=int)
-        cut = np.partition(values, -wanted)[-wanted]
+        if weight is None:
+            cut = np.partition(values, -wanted)[-wanted]
+        else:
+            order = np.argsort(-values)
+            cut = values[order[counts[order].cumsum()[:-1].searchsorted(wanted)]]
         with_ties, without = values >= cut, values > cut
-        return (
-            with_ties if with_ties.sum() - wanted <= wanted - without.sum() else without
-        ).astype(int)
+        over, under = counts @ with_ties - wanted, wanted - counts @ without
+        return (with_ties if over <= under else without).astype(int)
 
     return top(scores, (n_selected + 1) // 2) - top(-scores, n_selected // 2)
 
 
-def matched_selections(p: Floats, scores: Floats, alpha: float) -> dict[str, Integers]:
+def tails_like(chosen: Booleans, scores: Floats, weight: Floats | None = None) -> Integers:
+    """LR-SP with the coverage of the `chosen`."""
+    return symmetric_tails(scores, round(Design(None, weight).counts(len(scores)) @ chosen), weight)
+
+
+def matched_selections(
+    p: Floats, scores: Floats, alpha: float, weight: Floats | None = None
+) -> dict[str, Integers]:
     """Both methods' selections, with LR-SP's coverage matched to MCCP's."""
     conformal = conformal_selection(p, alpha)
-    return {"MCCP": conformal, "LR-SP": symmetric_tails(scores, int(np.count_nonzero(conformal)))}
+    return {"MCCP": conformal, "LR-SP": tails_like(conformal != 0, scores, weight)}
 
 
 def evaluable(y: Integers) -> bool:
@@ -56,7 +70,9 @@ def evaluable(y: Integers) -> bool:
     return bool(min(y.sum(), len(y) - y.sum()) >= FEWEST_OF_EACH_CLASS)
 
 
-def operating_points(p: Floats, scores: Floats, y: Integers, alpha: float) -> dict[str, float]:
+def operating_points(
+    p: Floats, scores: Floats, y: Integers, alpha: float, weight: Floats | None = None
+) -> dict[str, float]:
     """The nominal alpha; the first from there up that both methods can evaluate; that of most coverage."""
     steps = np.arange(1, round(HIGHEST_ALPHA * 1000) + 1) / 1000
     grid = np.concatenate([[alpha], steps[steps > alpha]])
@@ -65,10 +81,11 @@ def operating_points(p: Floats, scores: Floats, y: Integers, alpha: float) -> di
     usable = (
         float(level)
         for level in grid[np.minimum(controls, cases) >= FEWEST_OF_EACH_CLASS]
-        if evaluable(y[matched_selections(p, scores, level)["LR-SP"] != 0])
+        if evaluable(y[matched_selections(p, scores, level, weight)["LR-SP"] != 0])
     )
+    everyone = count_calls(p, grid, Design(None, weight))
     return {
         "nominal": alpha,
         "lowest evaluable": next(usable, alpha),
-        "high coverage": float(grid[(controls + cases).argmax()]),
+        "high coverage": float(grid[(everyone["case"] + everyone["control"]).round(6).argmax()]),
     }

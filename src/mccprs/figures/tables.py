@@ -142,8 +142,8 @@ def characteristics_layout(characteristics: pd.DataFrame) -> tuple[pd.DataFrame,
         records = part.to_dict("records")
         if not records[0]["binary"]:
             template = "{mean:2} ({sd:2})" if shared else "{mean:.1f} ({sd:.1f})"
-        elif shared and records[0]["statistical_test"] == CENSORED:
-            template = "{count:n} ({mean:2%})"
+        elif records[0]["statistical_test"] == CENSORED:
+            template = "{count:n} seen; risk " + ("{mean:2%}" if shared else "{mean:.1%}")
         else:
             template = "{count:n} ({mean:.1%})"
         cells = {position[row["population"]]: cell_text(template, row) for row in records}

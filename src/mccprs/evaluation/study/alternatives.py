@@ -23,7 +23,7 @@ from mccprs.evaluation.accuracy import brier
 from mccprs.evaluation.decisions import local_risk
 from mccprs.evaluation.estimates import Judged
 from mccprs.evaluation.roc import area_under_curve
-from mccprs.evaluation.selection import symmetric_tails
+from mccprs.evaluation.selection import tails_like
 from mccprs.evaluation.study.calls import interval_of
 from mccprs.evaluation.study.fitting import fit_model
 from mccprs.evaluation.study.plan import KEYS, Comparison, design_of
@@ -43,8 +43,8 @@ def venn_abers(scores: Floats, y: Integers, new: Floats) -> tuple[Floats, Floats
     return merged[:, 1], pair[:, 1] - pair[:, 0]
 
 
-def _tail_sets(values: Floats, like: Booleans) -> Booleans:
-    calls = symmetric_tails(values, int(single_label(like).sum()))
+def _tail_sets(values: Floats, like: Booleans, weight: Floats | None) -> Booleans:
+    calls = tails_like(single_label(like), values, weight)
     return np.column_stack([calls <= 0, calls >= 0])
 
 
@@ -54,7 +54,7 @@ def _best_raw_score(source: Sample, test: Sample, names: Sequence[str]) -> Float
     fill = column_medians(raw)
     lift = np.array(
         [
-            area_under_curve(source.y, column) - 0.5
+            area_under_curve(source.y, column, source.weight) - 0.5
             for column in np.where(np.isnan(raw), fill, raw).T
         ]
     )
@@ -112,9 +112,11 @@ def compare_alternatives(
             X_calibrate, y
         )
         found["Marginal (MAPIE)"] = marginal.predict_set(X_test)[1][:, :, 0]
-    found["LR-SP"] = _tail_sets(score, own)
+    found["LR-SP"] = _tail_sets(score, own, test.weight)
     if study.scores:
-        found["Raw-score tails"] = _tail_sets(_best_raw_score(source, test, study.scores), own)
+        found["Raw-score tails"] = _tail_sets(
+            _best_raw_score(source, test, study.scores), own, test.weight
+        )
     if source.weight is not None:
         # These libraries take no weights, and so cannot allow for censoring.
         found = {name: one for name, one in found.items() if not name.endswith(")")}

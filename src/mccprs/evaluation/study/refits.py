@@ -17,8 +17,9 @@ from mccprs.evaluation.study.predictions import arrays
 def _lowest_evaluable(
     p: Floats, score: Floats, sample: Sample, alpha: float
 ) -> dict[str, Booleans]:
-    level = operating_points(p, score, sample.y, alpha)["lowest evaluable"]
-    return {name: calls != 0 for name, calls in matched_selections(p, score, level).items()}
+    level = operating_points(p, score, sample.y, alpha, sample.weight)["lowest evaluable"]
+    selections = matched_selections(p, score, level, sample.weight)
+    return {name: calls != 0 for name, calls in selections.items()}
 
 
 def refit_checks(

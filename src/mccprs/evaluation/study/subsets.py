@@ -94,7 +94,8 @@ class _Walk:
         return pd.DataFrame([shared | own, shared | refit])
 
     def _at(self, alpha: float) -> list[Row]:
-        selections, rows, refits = matched_selections(self.p, self.score, alpha), [], {}
+        selections = matched_selections(self.p, self.score, alpha, self.design.weight)
+        rows, refits = [], {}
         for method, calls in selections.items():
             own, refit, refits[method] = self._score(calls)
             rows += [own | {"method": method}, refit | {"method": method}]
@@ -175,7 +176,8 @@ def chosen_points(
     people: pd.DataFrame, comparison: Comparison, alpha: float, n_bootstrap: int
 ) -> pd.DataFrame:
     walk = _Walk(people, comparison, n_bootstrap)
-    return walk.table(list(operating_points(walk.p, walk.score, walk.y, alpha).items()))
+    points = operating_points(walk.p, walk.score, walk.y, alpha, walk.design.weight)
+    return walk.table(list(points.items()))
 
 
 def _everything(run: Run, downsampled: bool) -> pd.DataFrame:
