@@ -257,7 +257,7 @@ def checklist(study, analysed):
     follow_up = yours
     if study.source == "ukb":
         before = "are left out" if study.incident_only else "count"
-        follow_up = f"Events before baseline {before}; events count for {study.follow_up_years:g} years after it."
+        follow_up = f"Events before baseline {before}; events count for {study.horizon or study.follow_up_years:g} years after it."
     sampling = "Not declared case-control, so the sample's prevalence is used."
     if study.prevalence or study.case_control:
         sampling = (

@@ -3,6 +3,7 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
+from mccprs.cli.check import report
 from mccprs.cli.examples import UKB_STYLES, ukb_extract
 from mccprs.cohorts.cohort import load_cohort
 from mccprs.cohorts.simulator import PCS, Simulator
@@ -134,3 +135,103 @@ def test_other_fields_follow_their_own_coding(truth, derive):
     assert X[["p1558", "p20414"]].isna().sum().tolist() == [150, 150]
     with pytest.raises(InputError, match=r"missing: \{p1289: \[-10\]\}"):
         derive(raw, covariates=["p1289"])
+
+
+# Event, death, loss; then the day on which follow-up ends, and how. The first visit is on 2008-06-01.
+HISTORIES = [
+    ("", "", "", 3652, 0),
+    ("2009-06-01", "2010-06-01", "", 365, 1),
+    ("", "2010-06-01", "", 730, 2),
+    ("", "", "2009-06-01", 365, 0),
+    ("2010-06-01", "2011-06-01", "2009-06-01", 365, 0),
+    ("2010-06-01", "2010-06-01", "", 730, 1),
+    ("2010-06-03", "2010-06-01", "", 730, 1),
+    ("2019-01-01", "2020-01-01", "", 3652, 0),
+    ("1902-02-02", "", "", np.nan, np.nan),
+    ("2008-06-01", "", "", 0, 1),
+]
+
+
+@pytest.fixture
+def histories(truth):
+    event, death, loss, *_ = map(list, zip(*HISTORIES, strict=True))
+    return first_people(truth, f42000=event, f40000=death, f191=loss)
+
+
+@pytest.mark.parametrize("incident_only", [False, True])
+def test_follow_up_ends_at_the_first_of_event_death_loss_and_records(
+    histories, derive, incident_only
+):
+    followed = derive(histories, records_end="2018-06-01", incident_only=incident_only).follow_up[
+        "mi"
+    ]
+    expected = np.array([row[3:] for row in HISTORIES])
+    if incident_only:
+        expected[-1] = np.nan
+    assert_allclose(followed[["time", "event"]][:10] * [365.25, 1], expected)
+
+
+def test_by_default_the_lost_are_not_controls_and_the_dead_compete(histories, derive):
+    cohort = derive(histories)
+    assert_array_equal(cohort.outcomes["mi"][:10], [0, 1, 0, np.nan, np.nan, 1, 1, 0, np.nan, 1])
+    assert cohort.follow_up["mi"]["weight"][0] > 1
+    assert list(cohort.follow_up) == ["mi", "stroke"]
+
+
+def test_an_extract_without_deaths_and_losses_opens_and_says_so(truth, derive):
+    raw = ukb_extract(truth).drop(columns=["191-0.0", "40000-0.0"])
+    cohort = derive(raw)
+    assert_array_equal(cohort.outcomes["mi"], truth["mi"])
+    assert "lacks field 191" in report(cohort)
+    with pytest.raises(InputError, match="field 40000, which is needed for records_end"):
+        derive(raw, records_end="2018-06-01")
+
+
+@pytest.mark.parametrize(
+    ("keys", "message"),
+    [
+        ({"follow_up_years": 25}, "records_end: YYYY-MM-DD"),
+        ({"horizon": 15, "records_end": "2018-06-01"}, "largest that the data support"),
+        ({"horizon": 8, "follow_up_years": 5}, "only one of the two"),
+        ({"records_end": "01/06/2018"}, "records_end cannot be"),
+        ({"records_end": "2018"}, "records_end cannot be"),
+        ({"follow_up_years": 0, "incident_only": True}, "nobody is a case"),
+        ({"time": {"mi": "duration"}}, "sets time for 'mi'"),
+    ],
+)
+def test_follow_up_that_the_extract_cannot_give(truth, derive, keys, message):
+    with pytest.raises(InputError, match=message):
+        derive(ukb_extract(truth), **keys)
+
+
+def test_no_years_of_follow_up_leaves_the_events_before_baseline(histories, derive):
+    cohort = derive(histories, follow_up_years=0)
+    assert_array_equal(cohort.outcomes["mi"][:10], [0] * 8 + [np.nan, 1])
+    assert not cohort.follow_up
+
+
+def test_a_forecast_uses_only_earlier_events_and_predicts_without_follow_up(
+    histories, derive, cli, tmp_path
+):
+    keys = {"outcomes": ["stroke"], "covariates": ["age", "mi"], "n_bootstrap": 20}
+    histories.loc[::5, "42006-0.0"] = "2011-01-01"
+    cohort = derive(histories, incident_only=True, records_end="2015-06-01", **keys)
+    assert_array_equal(cohort.X["mi"][:10], [0] * 8 + [np.nan, 1])
+    cli("evaluate", tmp_path / "study.yml", "--out", tmp_path / "tables")
+    assert "by time 5" in cli(
+        "fit", tmp_path / "study.yml", "--outcome", "stroke", "--out", tmp_path / "m.json"
+    )
+    at_baseline = histories.drop(columns=["42006-0.0", "40000-0.0", "191-0.0"])
+    at_baseline.loc[at_baseline["42000-0.0"] > at_baseline["53-0.0"], "42000-0.0"] = ""
+    at_baseline.to_csv(tmp_path / "new.csv", index=False)
+    for name in ("cohort", "new"):
+        cli(
+            "predict",
+            tmp_path / "m.json",
+            tmp_path / f"{name}.csv",
+            "--out",
+            tmp_path / f"{name}_calls.csv",
+        )
+    calls = pd.read_csv(tmp_path / "new_calls.csv")
+    assert calls["risk"][:200].between(0, 1).all()
+    pd.testing.assert_frame_equal(calls, pd.read_csv(tmp_path / "cohort_calls.csv"))

@@ -80,12 +80,16 @@ def without_risk(cohort: Cohort) -> list[str]:
 
 def follow_up(cohort: Cohort) -> list[str]:
     """How follow-up had ended by the horizon, for each outcome that takes time."""
-    rows = []
+    rows, left_out = [], []
     for outcome, everyone in cohort.follow_up.items():
         for population in cohort.populations:
             people = everyone[cohort.population == population].dropna(subset="time")
             ended = people["event"][people["time"] <= cohort.study.horizon].to_numpy(int)
             censored, events, competing = np.bincount(ended, minlength=3)
+            if len(people) and not people["weight"].any():
+                left_out.append(
+                    f"{population} is left out for {outcome}: too few reach the horizon"
+                )
             rows.append(
                 {
                     "population": population,
@@ -98,7 +102,8 @@ def follow_up(cohort: Cohort) -> list[str]:
                     "largest weight": people["weight"].max(),
                 }
             )
-    return pd.DataFrame(rows).to_string(index=False, float_format="{:.2f}".format).splitlines()
+    table = pd.DataFrame(rows).to_string(index=False, float_format="{:.2f}".format)
+    return table.splitlines() + left_out
 
 
 def report(cohort: Cohort) -> str:
@@ -113,7 +118,8 @@ def report(cohort: Cohort) -> str:
         "IDs that are not in the first file": [
             f"{name}: {rows:,}" for name, rows in intake.unmatched.items() if rows
         ],
-        "Outcomes": [f"{name}: {coding}" for name, coding in intake.codings.items()],
+        "Outcomes": [f"{name}: {coding}" for name, coding in intake.codings.items()]
+        + intake.remarks,
         "Text covariates": [
             f"{one.name}: {', '.join(one.categories)}"
             for one in cohort.predictors

@@ -10,10 +10,14 @@ from typing import Any
 
 import pandas as pd
 import yaml
+from pydantic import ValidationError
 
 from mccprs._runtime.outputs import staged_file
+from mccprs.cli.draft_follow_up import Timing, guess_timing
+from mccprs.cohorts.cohort import load_cohort
 from mccprs.cohorts.datasets import ukb
-from mccprs.cohorts.study import AGE_OR_SEX, default_context
+from mccprs.cohorts.follow_up import HorizonNeeded
+from mccprs.cohorts.study import AGE_OR_SEX, Study, default_context
 from mccprs.errors import InputError
 from mccprs.reading.formats import open_tables
 from mccprs.reading.limits import LIMITS
@@ -41,6 +45,18 @@ ROLES = {
 SCORING_TOOLS = r".*_(sum|avg)|(pt_)?(1|0\.\d+|[\d.]+e[-.]\d+)"
 MOST = {"population": 1, "family": 1, "pcs": 4, "outcomes": LIMITS["outcomes"]}
 HEADER = "# Drafted from column names. Check each role, then run `mccprs check` on this file.\n"
+UKB_KEYS = """source: ukb
+follow_up_years: 5
+# As in the paper, an event before baseline makes a case. For a forecast, write true.
+incident_only: false
+# For longer follow-up, the date to which your hospital records are complete:
+# records_end: YYYY-MM-DD
+# withdrawn: withdrawals.csv
+"""
+UNPAIRED_TIMES = (
+    "These look like follow-up times, so they are not predictors. Without a time, anyone who left\n"
+    "early counts as a control. Give each outcome everyone's time to it or to the end of follow-up:\n"
+)
 BEST_THRESHOLD = (
     "PRSice chose its best score by looking at a phenotype. If that was one of these outcomes in\n"
     "these people, results will be optimistic: use its scores at fixed thresholds instead."
@@ -151,6 +167,25 @@ def _comment(lines: str) -> str:
     return "".join(f"# {line}\n" for line in lines.splitlines())
 
 
+def _horizon_line(
+    files: Sequence[Path], id_name: str, roles: dict[str, list[str]], timing: Timing
+) -> str:
+    """Reading the study without a horizon finds one that every population supports."""
+    keys: dict[str, Any] = {
+        role: roles.get(role, []) for role in ("scores", "pcs", "covariates", "outcomes")
+    }
+    keys |= {"data": list(map(str, files)), "id": id_name, "time": timing.time}
+    keys |= {"population": next(iter(roles["population"]), None), "competing": timing.competing}
+    try:
+        load_cohort(Study(**keys))
+    except HorizonNeeded as error:
+        if error.proposed:
+            return f"horizon: {error.proposed:g}  # in the unit of time\n"
+    except (InputError, ValidationError):
+        pass  # `check` explains it, and a draft is still of use.
+    return "# horizon: TIME  # in the unit of time; `mccprs check` proposes one\n"
+
+
 def draft_study(files: Sequence[Path], out: Path) -> None:
     if out.exists():
         raise InputError(f"{out} exists already. Move it away, or choose another --out.")
@@ -160,14 +195,15 @@ def draft_study(files: Sequence[Path], out: Path) -> None:
     is_ukb = ukb.is_extract(tables[0])
     roles = _ukb_roles(tables[0]) if is_ukb else {}
     ids = [_guess(table, roles, repeated) for table in (tables[1:] if is_ukb else tables)]
+    # The preset's own times are in years, and another file's may not be.
+    timing = guess_timing(tables, roles, pair=not is_ukb)
     for role, most in MOST.items():
         roles.setdefault("unused", []).extend(roles.get(role, [])[most:])
         roles[role] = roles.get(role, [])[:most]
 
     lines = [HEADER, _line("name", files[0].name.partition(".")[0])]
     if is_ukb:
-        lines += ["source: ukb\nfollow_up_years: 5\nincident_only: false\n"]
-        lines += ["# withdrawn: withdrawals.csv\n"]
+        lines.append(UKB_KEYS)
     lines += [
         _line("data", [os.path.relpath(path.absolute(), out.absolute().parent) for path in files]),
         _line("id", "eid" if is_ukb else ids[0]),
@@ -176,6 +212,13 @@ def draft_study(files: Sequence[Path], out: Path) -> None:
     lines += [
         _line(role, roles.get(role, [])) for role in ("scores", "pcs", "covariates", "outcomes")
     ]
+    if timing.time:
+        lines += [_line("time", timing.time), _horizon_line(files, ids[0], roles, timing)]
+    if timing.competing:
+        lines += ["# A death first rules the outcome out.\n", _line("competing", timing.competing)]
+    if timing.unpaired:
+        example = f"time: {{OUTCOME: {timing.unpaired[0]}}}\nhorizon: TIME\n"
+        lines.append(_comment(UNPAIRED_TIMES + _line("Times", timing.unpaired[:200]) + example))
     lines += [
         "# The error level is held along these columns. Write [] for none.\n",
         _line("context", list(default_context(roles["pcs"], roles.get("covariates", [])))),

@@ -6,12 +6,13 @@ import numpy as np
 import pandas as pd
 
 from mccprs._runtime.outputs import staged
-from mccprs.cohorts.datasets.ukb import AFRICAN, EVENTS, SOUTH_ASIAN
+from mccprs.cohorts.datasets.ukb import AFRICAN, SOUTH_ASIAN
+from mccprs.cohorts.datasets.ukb_dates import DEATH, EVENTS, LOST
 from mccprs.cohorts.egfr import UMOL_PER_MG_DL
 from mccprs.cohorts.simulator import PCS, Simulator
 
 UKB_STYLES = ("ukbconv", "r", "rap", "rap-prefixed")
-ONE_VISIT = (31, 22006, 22009, *EVENTS.values())
+ONE_VISIT = (31, 22006, 22009, LOST, *EVENTS.values())
 NO_ANSWER = {"-1": "Do not know", "-3": "Prefer not to answer"}
 LABELS = {
     31: {"0": "Female", "1": "Male"},
@@ -37,7 +38,7 @@ def ukb_extract(
     """Simulated WB, SA and AFR people as raw fields, then four more whom the preset must leave out.
 
     The eid is the person's row number plus a million. Cases have events up to 4.9 years after baseline,
-    and some controls have one after 5.
+    and some controls have one after 5. Some people die or are lost, after their last event and after 5 years.
     """
     rng, kept = np.random.default_rng(seed), len(people)
     people = pd.concat([people, people[:4]], ignore_index=True)
@@ -59,11 +60,16 @@ def ukb_extract(
         (30510, 0): rng.lognormal(9, 0.5, n).astype(int),
         (30700, 0): (people["creatinine"] * UMOL_PER_MG_DL).round(1),
     }
+    last_event = np.full(n, 1900)
     for outcome, field in EVENTS.items():
         is_case = people[outcome] == 1
         days = np.where(is_case, rng.integers(-3000, 1790, n), rng.integers(1900, 4000, n))
         dates = (visit + pd.to_timedelta(days, "D")).strftime("%Y-%m-%d")
         fields[field, 0] = np.where(is_case | (rng.random(n) < 0.03), dates, "")
+        last_event = np.maximum(last_event, np.where(fields[field, 0] == "", 0, days))
+    left = visit + pd.to_timedelta(last_event + rng.integers(2500, size=n), "D")
+    fate = rng.choice([DEATH, LOST, 0], n, p=[0.15, 0.01, 0.84])
+    fields |= {(f, 0): np.where(fate == f, left.strftime("%Y-%m-%d"), "") for f in (DEATH, LOST)}
     raw = pd.DataFrame(
         {_column_name(*key, style): values for key, values in fields.items()}
     ).astype("str")

@@ -13,7 +13,7 @@ import pandas as pd
 
 from mccprs._runtime.cache import file_digest, remember
 from mccprs.arrays import Booleans, Floats, Integers
-from mccprs.cohorts.doubts import refuse_codes, refuse_leaks
+from mccprs.cohorts.doubts import refuse_codes, refuse_follow_up_times, refuse_leaks
 from mccprs.cohorts.follow_up import at_horizon, read_follow_up
 from mccprs.cohorts.parameters import Parameters
 from mccprs.cohorts.sources import Intake, gather
@@ -264,13 +264,15 @@ def _read(study: Study, data: pd.DataFrame | None = None) -> tuple[Cohort, dict[
             raise columns[name].error("is empty for everyone in the study.")
     outcomes, follow_up = pd.DataFrame(index=population.index), {}
     for name in study.outcomes:
+        if name in study.time:
+            follow_up[name], intake.codings[name] = read_follow_up(study, name, columns)
+            outcomes[name] = follow_up[name]["event"].replace(2, 0)
+            continue
         status = columns[name].case_status(
             study.values_for("case", name), study.values_for("control", name)
         )
         outcomes[name] = status.to_numpy()
         intake.codings[name] = columns[name].describe_coding(status)
-        if name in study.time:
-            follow_up[name] = read_follow_up(study, name, status, columns)
 
     absent = np.column_stack([one.iloc[:, 0].isna() for one in inputs.values()])
     keep = intake.drop("most predictors are missing", pd.Series(mostly_missing(absent)))
@@ -278,6 +280,7 @@ def _read(study: Study, data: pd.DataFrame | None = None) -> tuple[Cohort, dict[
         raise InputError("Nobody is left: everyone lacks over half of the predictors.")
     settled = _settled(study, _by_size(population[keep]))
     groups = [population.notna(), *(population == name for name in settled["train"])]
+    refuse_follow_up_times(study, columns)
     refuse_leaks(study, inputs, outcomes, groups)
 
     def table(parts: Iterable[pd.DataFrame]) -> pd.DataFrame:
@@ -288,10 +291,8 @@ def _read(study: Study, data: pd.DataFrame | None = None) -> tuple[Cohort, dict[
         population[keep].reset_index(drop=True),
         table(coded[name][1] for name in study.censoring),
     )
-    for name, times in follow_up.items():
-        follow_up[name] = at_horizon(
-            study.model_copy(update=settled), name, table([times]), members, censoring
-        )
+    follow_up = {name: table([times]) for name, times in follow_up.items()}
+    follow_up = at_horizon(study.model_copy(update=settled), follow_up, members, censoring)
     cohort = Cohort(
         study,
         members,

@@ -8,6 +8,7 @@ import pandas as pd
 
 from mccprs.arrays import Floats
 from mccprs.cohorts.study import Study
+from mccprs.cohorts.time_names import runs_to
 from mccprs.errors import InputError
 from mccprs.reading.codes import suspected_codes
 from mccprs.reading.table import column_key
@@ -31,6 +32,18 @@ def refuse_codes(study: Study, name: str, column: Column, numbers: pd.Series) ->
             f"for a gap, or `real: {listed}` for a true value.",
             numbers.isin(doubtful),
         )
+
+
+def refuse_follow_up_times(study: Study, columns: dict[str, Column]) -> None:
+    """Follow-up is shorter for cases, but seldom by enough for `refuse_leaks` to notice."""
+    for name in study.known_at_entry:
+        suspect = name not in study.strong_predictors and runs_to(name, study.outcomes) is not None
+        if suspect and columns[name].is_numeric() and columns[name].words().nunique() > 2:
+            raise InputError(
+                f"{name!r} is named like a follow-up time, which is not known when a prediction is made. "
+                f"Take it out of the predictors and context, and write `time: {{OUTCOME: {name}}}` with a "
+                f"`horizon`. If it was known at entry, write `strong_predictors: [{name}]`."
+            )
 
 
 def _separation(cases: Floats, controls: Floats) -> float:

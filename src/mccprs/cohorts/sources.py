@@ -6,6 +6,7 @@ from pathlib import Path
 import pandas as pd
 
 from mccprs.cohorts.datasets.ukb import EXCLUDED, UkbTable
+from mccprs.cohorts.datasets.ukb_dates import EVENTS, Timeline
 from mccprs.cohorts.study import Study
 from mccprs.cohorts.withdrawals import withdrawn
 from mccprs.errors import InputError
@@ -23,6 +24,7 @@ class Intake:
     dropped: dict[str, int] = field(default_factory=dict)
     unmatched: dict[str, int] = field(default_factory=dict)
     codings: dict[str, str] = field(default_factory=dict)
+    remarks: list[str] = field(default_factory=list)
 
     def losses(self) -> list[str]:
         return [f"Dropped {rows:,} row(s): {reason}." for reason, rows in self.dropped.items()] + [
@@ -48,6 +50,13 @@ def _frame_table(frame: pd.DataFrame, id_name: str) -> Table:
     return LoadedTable(table.path, table.frame.assign(**{id_name: frame.index.to_flat_index()}))
 
 
+def _timeline(study: Study) -> Timeline:
+    followed = tuple(name for name in EVENTS if name in study.time and name in study.outcomes)
+    counted = tuple(name for name in EVENTS if name not in followed + study.known_at_entry)
+    years = study.horizon if followed and study.horizon else study.follow_up_years
+    return Timeline(followed, counted, years, study.incident_only, study.records_end)
+
+
 def _tables(study: Study, frame: pd.DataFrame | None) -> list[Table]:
     if frame is not None:
         tables = [_frame_table(frame, study.id)]
@@ -67,7 +76,7 @@ def _tables(study: Study, frame: pd.DataFrame | None) -> list[Table]:
             "in Python call `load_cohort(study, data=frame)`."
         )
     if study.source == "ukb":
-        tables[0] = UkbTable(tables[0], study.follow_up_years, study.incident_only)
+        tables[0] = UkbTable(tables[0], _timeline(study))
     return tables
 
 
@@ -86,7 +95,8 @@ def gather(study: Study, frame: pd.DataFrame | None = None) -> tuple[dict[str, C
         # Reported even when it is nobody, which may mean a list for another application.
         intake.dropped["withdrawn"] = 0
         ids = ids[intake.drop("withdrawn", withdrawn(Path(study.withdrawn), study.id, ids))]
-    if study.source == "ukb":
+    if isinstance(tables[0], UkbTable):
+        intake.remarks = tables[0].remarks(study.outcomes)
         reasons = text(first.columns[EXCLUDED].values)
         for reason in sorted(set(reasons.unique()) - {""}):
             ids = ids[intake.drop(reason, reasons[ids.index] == reason)]

@@ -1,7 +1,9 @@
 """The study file: which people, which columns and which comparisons."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
+from datetime import date
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
@@ -17,6 +19,7 @@ from pydantic import (
 )
 
 from mccprs._runtime.locations import MANIFEST
+from mccprs.cohorts.datasets.ukb_dates import DIED, TIMES
 from mccprs.cohorts.parameters import Parameters, explain
 from mccprs.errors import InputError, listing, nearest
 from mccprs.reading.limits import check_limit
@@ -43,6 +46,27 @@ def default_context(pcs: Sequence[str], covariates: Sequence[str]) -> tuple[str,
     return (*known, *pcs)
 
 
+def _with_biobank_times(keys: dict[str, Any], outcomes: Sequence[str]) -> dict[str, Any]:
+    """UK Biobank's dated outcomes bring their own `time` and `competing`, and a horizon."""
+    dated, years = [name for name in TIMES if name in outcomes], 0.0
+    with suppress(TypeError, ValueError):
+        years = float(keys.get("horizon") or keys.get("follow_up_years", 5))
+    if not dated or not years > 0:
+        return keys
+    preset = {
+        "time": {name: TIMES[name] for name in dated},
+        "competing": dict.fromkeys(dated, DIED),
+    }
+    for key, columns in preset.items():
+        stated = keys.get(key, {})
+        if not isinstance(stated, dict) or any(stated.get(n, c) != c for n, c in columns.items()):
+            raise ValueError(
+                f"`source: ukb` sets {key} for {listing(dated)}. List only other outcomes there."
+            )
+        keys = keys | {key: stated | columns}
+    return keys | {"horizon": years}
+
+
 class Study(Parameters):
     """A validated study file. `book/study-file.md` describes each key."""
 
@@ -62,7 +86,8 @@ class Study(Parameters):
     subgroups: Names = ()
     outcomes: Names = Field(min_length=1)
     time: dict[str, str] = Field(default_factory=dict)
-    competing: dict[str, str] = Field(default_factory=dict)
+    # Another column, or a list of the status column's own values.
+    competing: dict[str, str | tuple[str, ...]] = Field(default_factory=dict)
     censoring: Names = ()
     train: Names = ()
     test: Names = ()
@@ -80,6 +105,7 @@ class Study(Parameters):
     min_count: int = Field(5, ge=0, le=1000)
     follow_up_years: float = Field(5, ge=0)
     incident_only: bool = False
+    records_end: date | None = None
 
     # Kept from the file as written, since a parameter may later narrow the outcomes.
     _labelled_others: tuple[str, ...] = PrivateAttr(())
@@ -120,13 +146,21 @@ class Study(Parameters):
         return default_context(self.pcs, self.covariates) if self.context is None else self.context
 
     @property
+    def known_at_entry(self) -> tuple[str, ...]:
+        return self.predictors + self.along + self.censoring
+
+    @property
+    def competing_columns(self) -> dict[str, str]:
+        return {name: one for name, one in self.competing.items() if isinstance(one, str)}
+
+    @property
     def columns(self) -> tuple[str, ...]:
         """Every column that the study reads, but for the ID."""
         grouping = tuple(name for name in (self.population, self.family) if name)
         listed = self.predictors + self.outcomes + self.describe + self.along + self.subgroups
         timing = [
             one[name]
-            for one in (self.time, self.competing)
+            for one in (self.time, self.competing_columns)
             for name in self.outcomes
             if name in one
         ]
@@ -215,10 +249,13 @@ class Study(Parameters):
 
     @model_validator(mode="after")
     def _settings_can_apply(self) -> Self:
-        if self.source != "ukb" and {"follow_up_years", "incident_only"} & self.model_fields_set:
-            raise ValueError("follow_up_years and incident_only need `source: ukb`.")
-        statuses = (*self.outcomes, *self.competing.values())
-        named = [
+        preset_keys = {"follow_up_years", "incident_only", "records_end"}
+        if self.source != "ukb" and preset_keys & self.model_fields_set:
+            raise ValueError("follow_up_years, incident_only and records_end need `source: ukb`.")
+        if self.incident_only and not self.follow_up_years:
+            raise ValueError("incident_only needs follow_up_years above 0, or nobody is a case.")
+        statuses = (*self.outcomes, *self.competing_columns.values())
+        named: list[tuple[str, Iterable[str], Sequence[str]]] = [
             ("time", self.time, self.outcomes),
             ("competing", self.competing, self.outcomes),
             (
@@ -230,7 +267,7 @@ class Study(Parameters):
             ("real", self.real if isinstance(self.real, dict) else (), self.columns),
             ("case", self.case if isinstance(self.case, dict) else (), statuses),
             ("control", self.control if isinstance(self.control, dict) else (), statuses),
-            ("strong_predictors", self.strong_predictors, self.predictors),
+            ("strong_predictors", self.strong_predictors, self.known_at_entry),
             *(
                 ("prevalence", one, self.outcomes)
                 for one in self.prevalence.values()
@@ -256,7 +293,8 @@ class Study(Parameters):
         listed = [outcomes] if isinstance(outcomes, str) else outcomes
         by_outcome = ("time", "competing", "given_risk", "given_score")
         single = [key for key in by_outcome if isinstance(keys.get(key), str)]
-        return keys | {key: dict.fromkeys(map(str, listed), keys[key]) for key in single}
+        keys = keys | {key: dict.fromkeys(map(str, listed), keys[key]) for key in single}
+        return _with_biobank_times(keys, listed) if keys.get("source") == "ukb" else keys
 
     @model_validator(mode="after")
     def _follow_up_makes_sense(self) -> Self:
@@ -265,11 +303,20 @@ class Study(Parameters):
                 raise ValueError(
                     f"competing needs a `time` for {outcome!r}, and a column other than it."
                 )
+            if isinstance(column, str) and column.isdecimal():
+                raise ValueError(
+                    f"competing takes a column, or values in brackets: `competing: {{{outcome}: [{column}]}}`."
+                )
+        dated = TIMES.keys() & self.time.keys() and "follow_up_years" in self.model_fields_set
+        if dated and self.horizon != self.follow_up_years:
+            raise ValueError(
+                "follow_up_years is the horizon of mi and stroke. State only one of the two."
+            )
         if self.censoring and not self.time:
             raise ValueError("censoring needs `time`.")
-        known_at_entry = {name.casefold() for name in self.predictors + self.along + self.censoring}
-        for key in ("time", "competing"):
-            for column in getattr(self, key).values():
+        known_at_entry = {name.casefold() for name in self.known_at_entry}
+        for key, columns in {"time": self.time, "competing": self.competing_columns}.items():
+            for column in columns.values():
                 if column.casefold() in known_at_entry:
                     raise ValueError(
                         f"{column!r} is listed under {key}, so it is known only once follow-up has ended. "

@@ -5,7 +5,7 @@ Field 22006 marks White British only, so the other two groups come from field 21
 """
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import cache
 
 import numpy as np
@@ -13,6 +13,7 @@ import pandas as pd
 import yaml
 
 from mccprs._runtime.locations import MANIFEST
+from mccprs.cohorts.datasets.ukb_dates import DEATH, DIED, EVENTS, LOST, TIMES, VISIT, Timeline
 from mccprs.cohorts.egfr import UMOL_PER_MG_DL, kidney_columns
 from mccprs.errors import InputError
 from mccprs.reading.table import Table, column_key
@@ -26,11 +27,9 @@ ID_NAMES = ("eid", "f.eid", "participant.eid", "n_eid")
 
 SOUTH_ASIAN = {"3001": "Indian", "3002": "Pakistani", "3003": "Bangladeshi"}
 AFRICAN = {"4001": "Caribbean", "4002": "African", "4003": "Any other Black background"}
-EVENTS = {"mi": 42000, "stroke": 42006}
 KIDNEY = ("egfr_2009", "egfr_2021", "low_egfr", "low_egfr_2021")
 # Albumin to creatinine, in mg/mmol.
 ALBUMINURIA = {"albuminuria": 3, "macroalbuminuria": 30}
-UNKNOWN_DATE = ("1900-01-01", "date is unknown")
 # Field 30505's flag, as a code and as a label.
 BELOW_DETECTION = ("<", "result below")
 # In a coded field: "do not know" and "prefer not to answer", at a visit and online.
@@ -41,7 +40,8 @@ EXCLUDED = "excluded"
 COHORT_FIELDS = (31, 2443, 2976, 21000, 21003, 22006)
 NEEDS: dict[str, tuple[int, ...]] = (
     dict.fromkeys([EXCLUDED, "population", "sex", "age", "age_at_diagnosis", "duration"], ())
-    | {name: (53, field) for name, field in EVENTS.items()}
+    | {name: (VISIT, field) for event, field in EVENTS.items() for name in (event, TIMES[event])}
+    | {DIED: (VISIT,)}
     | dict.fromkeys(KIDNEY, (30700,))
     | dict.fromkeys(ALBUMINURIA, (30500, 30505, 30510))
 )
@@ -84,21 +84,11 @@ def _without_non_answers(values: pd.Series) -> pd.Series:
     return values
 
 
-def _dates(column: Column) -> tuple[pd.Series, pd.Series]:
-    """The dates, and where an event is recorded without one."""
-    words = column.words()
-    unknown = words.str.startswith(UNKNOWN_DATE)
-    dates = pd.to_datetime(words.mask(unknown).str[:10], format="%Y-%m-%d", errors="coerce")
-    if (bad := dates.isna() & words.notna() & ~unknown).any():
-        raise column.error("is not a date written as YYYY-MM-DD.", bad)
-    return dates, unknown
-
-
 class UkbTable(Table):
     """The derived columns, then the extract's own. A baseline field also answers to the name `p31`."""
 
-    def __init__(self, raw: Table, follow_up_years: float = 5, incident_only: bool = False) -> None:
-        self.raw, self.follow_up_years, self.incident_only = raw, follow_up_years, incident_only
+    def __init__(self, raw: Table, timeline: Timeline | None = None) -> None:
+        self.raw, self.timeline = raw, timeline or Timeline()
         self.fields, self.decimal_comma = baseline_fields(raw), raw.decimal_comma
         self.aliases = {"eid": next((name for name in ID_NAMES if raw.has(name)), "eid")}
         self.aliases |= {
@@ -120,6 +110,12 @@ class UkbTable(Table):
         needed = dict.fromkeys(COHORT_FIELDS, "the cohort") | {
             f: name for name in names for f in NEEDS.get(name, ())
         }
+        if self.timeline.followed:
+            # An extract made without these still opens, unless the study asks for censoring by date.
+            ends = [f for f in (DEATH, LOST) if self.timeline.records_end or (f, 0) in self.fields]
+            needed |= dict.fromkeys(ends, "records_end")
+            # Any event shows how far the records reach, whichever outcomes are chosen.
+            needed |= {f: name for name, f in EVENTS.items() if (f, 0) in self.fields}
         for field, purpose in needed.items():
             if (field, 0) not in self.fields:
                 raise InputError(
@@ -137,6 +133,13 @@ class UkbTable(Table):
                 name: _without_non_answers(chunk[own]) for name, own in passed.items()
             }
             yield pd.DataFrame({name: derived[name] for name in names}, index=chunk.index)
+        self.timeline.refuse_unrecorded_years(self.path.name)
+
+    def remarks(self, outcomes: Sequence[str]) -> list[str]:
+        lines = self.timeline.remarks({field for field, _ in self.fields})
+        if measured := [name for name in outcomes if name in (*KIDNEY, *ALBUMINURIA)]:
+            lines.append(f"{', '.join(measured)}: as measured at baseline, so not a forecast")
+        return lines
 
     def _derive(self, fields: dict[int, Column]) -> dict:
         sexes = fields[31].words().replace(SEXES)
@@ -164,9 +167,8 @@ class UkbTable(Table):
             "age": age,
         }
         derived |= {"age_at_diagnosis": diagnosis, "duration": (age - diagnosis).clip(lower=0)}
-        derived |= {
-            name: self._event(fields[53], fields[f]) for name, f in EVENTS.items() if f in fields
-        }
+        if VISIT in fields:
+            derived |= self.timeline.columns(fields)
         if 30700 in fields:
             derived |= kidney_columns(
                 _not_negative(fields[30700]) / UMOL_PER_MG_DL, age, 1 - sex, groups["AFR"]
@@ -183,10 +185,3 @@ class UkbTable(Table):
                 for name, cut in ALBUMINURIA.items()
             }
         return derived
-
-    def _event(self, visit: Column, event: Column) -> pd.Series:
-        """A blank date means no event. An event that cannot be placed in time is missing."""
-        baseline, (date, undated) = _dates(visit)[0], _dates(event)
-        years = (date - baseline).dt.days / 365.25
-        unknown = undated | (date.notna() & baseline.isna()) | (self.incident_only & (years <= 0))
-        return (years <= self.follow_up_years).astype(float).mask(unknown)

@@ -63,7 +63,10 @@ def characteristics(run: Run) -> pd.DataFrame:
 
 def _with_censoring(table: pd.DataFrame, run: Run) -> pd.DataFrame:
     """The share of an outcome that takes time is its cumulative incidence, among everyone who was followed."""
-    for row in table[table["variable"].isin(run.cohort.follow_up)].itertuples():
+    censored = [
+        name for name, one in run.cohort.follow_up.items() if one["y"].count() < one["time"].count()
+    ]
+    for row in table[table["variable"].isin(censored)].itertuples():
         people = run.cohort.follow_up[row.variable][run.cohort.population == row.population]
         incidence = (people["y"] * people["weight"]).sum() / (people["weight"].sum() or np.nan)
         changes = {
