@@ -5,12 +5,15 @@ import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from mccprs import __version__
 from mccprs.errors import InputError
+
+if TYPE_CHECKING:
+    from mccprs.scoring.model_file import SavedModel
 
 Pairs = tuple[tuple[str, str], ...]
 
@@ -95,6 +98,11 @@ def _warn(lines: list[str]) -> None:
         click.echo(line, err=True)
 
 
+def _refuse_as_output(out: Path, inputs: list[Path]) -> None:
+    if out.exists() and any(path.exists() and path.samefile(out) for path in inputs):
+        raise InputError(f"{out} is an input of this command. Choose another --out.")
+
+
 @click.group(cls=Commands)
 @click.version_option(__version__)
 def main() -> None:
@@ -150,20 +158,24 @@ def course(out: Path, seed: int, only: tuple[str, ...], more_chapters: tuple[str
 @click.option(
     "--out", type=PATH, default="_build/results", show_default=True, help="Folder for the tables."
 )
+@click.option("--model", type=PATH, metavar="MODEL", help="Judge this saved model, and fit none.")
 @parameter_option
 @jobs_option
-def evaluate(study: str, out: Path, pairs: Pairs) -> None:
+def evaluate(study: str, out: Path, model: Path | None, pairs: Pairs) -> None:
     """Write the result tables, without notebooks."""
     from mccprs.cohorts.study import load_study
 
     loaded = load_study(study).with_parameters(dict(pairs))
 
     from mccprs.cli.export import write_results
+    from mccprs.cohorts.sources import Intake
 
-    analysis = write_results(loaded, out)
-    _warn(analysis.cohort.intake.losses())
-    for entry in analysis.plan.skipped:
+    record = write_results(loaded, out, model)
+    _warn(Intake(**record["rows"]).losses())
+    for entry in record["skipped"]:
         click.echo("Skipped {outcome}: {population} {reason}.".format(**entry), err=True)
+    for line in record.get("notes", []):
+        click.echo(line)
     click.echo(f"Wrote the tables to {out}")
 
 
@@ -237,14 +249,40 @@ def check(study: str, pairs: Pairs) -> None:
 @parameter_option
 def fit(study: str, outcome: str, out: Path, train: str | None, pairs: Pairs) -> None:
     """Save a model, calibrated in each of the study's populations."""
-    from mccprs._runtime.outputs import staged_file
     from mccprs.cohorts.cohort import load_cohort
     from mccprs.cohorts.study import load_study
     from mccprs.scoring.fit import fit_study
 
     cohort = load_cohort(load_study(study).with_parameters(dict(pairs) | {"outcomes": [outcome]}))
+    _refuse_as_output(out, [Path(study), *cohort.study.files])
     _warn(cohort.intake.losses())
-    model, notes = fit_study(cohort, outcome, train)
+    _save(*fit_study(cohort, outcome, train), out)
+
+
+@main.command()
+@click.argument("model", type=PATH)
+@click.argument("study")
+@click.option(
+    "--out", type=PATH, required=True, metavar="COPY", help="The model itself stays as it is."
+)
+@parameter_option
+def recalibrate(model: Path, study: str, out: Path, pairs: Pairs) -> None:
+    """Save a copy of a model that also serves a study's populations."""
+    from mccprs.cohorts.study import load_study
+    from mccprs.scoring.model import load_model
+    from mccprs.scoring.recalibrate import recalibrated
+    from mccprs.scoring.site import load_site
+
+    loaded, original = load_study(study).with_parameters(dict(pairs)), load_model(model)
+    _refuse_as_output(out, [model, Path(study), *loaded.files])
+    cohort, notes = load_site(original, loaded)
+    _warn(cohort.intake.losses() + notes)
+    _save(*recalibrated(original, cohort), out)
+
+
+def _save(model: "SavedModel", notes: list[str], out: Path) -> None:
+    from mccprs._runtime.outputs import staged_file
+
     _warn(notes)
     with staged_file(out) as path:
         path.write_text(model.model_dump_json(), encoding="utf-8")
@@ -273,8 +311,7 @@ def predict(
     from mccprs.scoring.model import load_model
     from mccprs.scoring.predict import predict_file
 
-    if out.resolve() in [path.resolve() for path in (model, people, *join)]:
-        raise InputError(f"{out} is an input of this command. Choose another --out.")
+    _refuse_as_output(out, [model, people, *join])
     if re.fullmatch(r"\.(xlsx?|parquet|tsv|gz|zip|zst|json|dta)", out.suffix.lower()):
         raise InputError(f"The calls are written as plain CSV, so {out.name} should end in .csv.")
     click.echo("\n".join(predict_file(load_model(model), [people, *join], out, alpha)))

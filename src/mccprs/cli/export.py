@@ -13,6 +13,9 @@ from mccprs.cohorts.cohort import load_cohort
 from mccprs.cohorts.study import Study
 from mccprs.evaluation.analysis import Analysis
 from mccprs.evaluation.study.tables import TABLES
+from mccprs.scoring.judge import SiteAnalysis
+from mccprs.scoring.model import load_model
+from mccprs.scoring.site import load_site
 
 LIBRARIES = ("mccprs", "numpy", "scipy", "pandas", "scikit-learn", "glum")
 
@@ -35,16 +38,27 @@ def run_record(analysis: Analysis) -> dict[str, Any]:
     }
 
 
-def write_results(study: Study, out: Path) -> Analysis:
-    """Evaluate a study into `out`. Nothing there changes unless every table succeeds."""
+def write_results(study: Study, out: Path, model: Path | None = None) -> dict[str, Any]:
+    """Evaluate a study, or a saved model in it, into `out`, and return the run's record.
+
+    Nothing in `out` changes unless every table succeeds.
+    """
     check_free(out, [*FILES, "run.json"])
-    analysis = Analysis(load_cohort(study))
+    if model is None:
+        analysis, about_model = Analysis(load_cohort(study)), {}
+    else:
+        loaded = load_model(model)
+        cohort, notes = load_site(loaded, study)
+        analysis = SiteAnalysis(loaded, cohort)
+        about_model = {
+            "model": {"file": model.name, "sha256": file_digest(model)},
+            "notes": notes + analysis.notes,
+        }
+    record = run_record(analysis) | about_model
     with staged(out) as stage:
         for file, name in FILES.items():
             spreadsheet_safe(analysis.table(name)).to_csv(
                 stage / file, index=False, float_format="%.10g"
             )
-        (stage / "run.json").write_text(
-            json.dumps(run_record(analysis), indent=2) + "\n", encoding="utf-8"
-        )
-    return analysis
+        (stage / "run.json").write_text(json.dumps(record, indent=2) + "\n", encoding="utf-8")
+    return record

@@ -1,7 +1,7 @@
 """A study's people, coded and ready for analysis."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -24,6 +24,8 @@ from mccprs.reading.predictors import Predictor, Role, mostly_missing
 from mccprs.reading.values import Column, text, word
 
 EVERYONE, UNLABELLED = "Everyone", "Unlabelled"
+
+Learn = Callable[[str, Role, Column, bool], Predictor]
 
 
 @dataclass(frozen=True)
@@ -192,15 +194,17 @@ def _by_size(population: pd.Series) -> list[str]:
     return list(counts.sort_values(ascending=False, kind="stable").index)
 
 
-def _encoded(study: Study, name: str, role: Role, column: Column) -> tuple[Predictor, pd.DataFrame]:
-    predictor = Predictor.learn(name, role, column, name in study.categorical)
+def _encoded(
+    study: Study, name: str, role: Role, column: Column, learn: Learn = Predictor.learn
+) -> tuple[Predictor, pd.DataFrame]:
+    predictor = learn(name, role, column, name in study.categorical)
     inputs = predictor.encode(column)
     if predictor.categories is None:
         refuse_codes(study, name, column, inputs[name])
     return predictor, inputs.reset_index(drop=True)
 
 
-def _decoded(predictor: Predictor, inputs: pd.DataFrame) -> pd.DataFrame:
+def decoded(predictor: Predictor, inputs: pd.DataFrame) -> pd.DataFrame:
     """One column again: the numbers, or each person's category."""
     if predictor.categories is None:
         return inputs
@@ -239,7 +243,9 @@ def _chosen(
     return population[keep].reset_index(drop=True), columns, _by_size(population)
 
 
-def _read(study: Study, data: pd.DataFrame | None = None) -> tuple[Cohort, dict[str, Any]]:
+def _read(
+    study: Study, data: pd.DataFrame | None = None, learn: Learn = Predictor.learn
+) -> tuple[Cohort, dict[str, Any]]:
     columns, intake = gather(study, data)
     population, columns, found = _chosen(study, columns, intake)
     roles: dict[Role, tuple[str, ...]] = {
@@ -250,7 +256,7 @@ def _read(study: Study, data: pd.DataFrame | None = None) -> tuple[Cohort, dict[
     predictors, inputs = [], {}
     for role, names in roles.items():
         for name in names:
-            predictor, inputs[name] = _encoded(study, name, role, columns[name])
+            predictor, inputs[name] = _encoded(study, name, role, columns[name], learn)
             if inputs[name].isna().all(axis=None):
                 raise columns[name].error("is empty for everyone in the study.")
             predictors.append(predictor)
@@ -259,7 +265,7 @@ def _read(study: Study, data: pd.DataFrame | None = None) -> tuple[Cohort, dict[
     for name in (
         name for name in study.along + study.subgroups + study.censoring if name not in coded
     ):
-        coded[name] = _encoded(study, name, "covariate", columns[name])
+        coded[name] = _encoded(study, name, "covariate", columns[name], learn)
         if coded[name][1].isna().all(axis=None):
             raise columns[name].error("is empty for everyone in the study.")
     outcomes, follow_up = pd.DataFrame(index=population.index), {}
@@ -303,7 +309,7 @@ def _read(study: Study, data: pd.DataFrame | None = None) -> tuple[Cohort, dict[
         intake,
         table(coded[name][1] for name in study.along),
         [coded[name][0] for name in study.along],
-        table(_decoded(*coded[name]) for name in dict.fromkeys(study.along + study.subgroups)),
+        table(decoded(*coded[name]) for name in dict.fromkeys(study.along + study.subgroups)),
         follow_up,
         _families(columns[study.family])[keep] if study.family else None,
     )
@@ -311,6 +317,12 @@ def _read(study: Study, data: pd.DataFrame | None = None) -> tuple[Cohort, dict[
     shown = [*cohort.X, *cohort.described]
     study.refuse_idle_labels([*found, *shown])
     return cohort, settled | {"labels": _indicator_labels(study, shown) | study.labels}
+
+
+def coded_cohort(study: Study, learn: Learn) -> Cohort:
+    """`load_cohort`, with `learn` to say how each column is coded."""
+    cohort, settled = _read(study, learn=learn)
+    return replace(cohort, study=study.model_copy(update=settled))
 
 
 def load_cohort(

@@ -188,6 +188,12 @@ class Study(Parameters):
                 known = [*self.columns, *others]
                 raise InputError(f"labels cannot apply to {name!r}. {nearest(name, known)}")
 
+    def without_labels(self) -> Self:
+        """For a run that reads only some of the columns, and shows no display name."""
+        plain = self.model_copy(update={"labels": {}})
+        plain._labelled_others = ()
+        return plain
+
     def public_names(self) -> dict[str, str]:
         """Display names: the `labels`, and for a column named through a folder, a name without it.
 

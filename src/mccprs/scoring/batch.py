@@ -7,7 +7,7 @@ import pandas as pd
 from scipy.special import chdtri
 
 from mccprs.arrays import Booleans, Floats, Integers
-from mccprs.cohorts.cohort import UNLABELLED
+from mccprs.cohorts.cohort import EVERYONE, UNLABELLED
 from mccprs.cohorts.parameters import Parameters
 from mccprs.conformal.scorer import Scorer
 from mccprs.conformal.sets import call_table
@@ -89,10 +89,10 @@ class Batch:
     ) -> tuple[Integers, np.ndarray, Booleans]:
         """Each person's position in `populations`, or -1 and why; and who was placed by their PCs."""
         saved, member = self.saved, np.full(len(X), -1)
-        if saved.population:
+        if saved.population and saved.population in columns:
             labels = columns[saved.population].words(keep=list(saved.groups))
         else:
-            labels = pd.Series(word(saved.train), range(len(X)), dtype="str")
+            labels = pd.Series(word(EVERYONE), range(len(X)), dtype="str")
         for number, name in enumerate(self.populations):
             member[labels == word(name)] = number
         unlabelled = labels.isna().to_numpy()

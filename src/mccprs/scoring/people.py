@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from mccprs.cohorts.cohort import EVERYONE
 from mccprs.cohorts.datasets import ukb
 from mccprs.cohorts.sources import Intake
 from mccprs.reading.formats import open_tables
@@ -24,6 +25,16 @@ from mccprs.reading.values import Column
 from mccprs.scoring.model_file import SavedModel
 
 
+def _located(model: SavedModel, tables: list[Table]) -> list[dict[str, str]]:
+    """A model that was calibrated for a study without populations serves a file without them."""
+    name = model.population
+    absent = name and not any(table.has(name.rpartition(":")[2]) for table in tables)
+    if not (absent and EVERYONE in model.groups):
+        return locate(tables, model.columns)
+    print(f"There is no column {name!r}, so all are calibrated as {EVERYONE!r}.", file=sys.stderr)
+    return locate(tables, [one for one in model.columns if one != name])
+
+
 def _joined(
     model: SavedModel, files: Sequence[Path], intake: Intake
 ) -> Iterator[tuple[pd.Series, dict[str, Column]]]:
@@ -31,7 +42,7 @@ def _joined(
     first, *others = open_tables(files, model.id)
     if model.source == "ukb" and ukb.is_extract(first):
         first = ukb.UkbTable(first)
-    own, *elsewhere = locate([first, *others], model.columns)
+    own, *elsewhere = _located(model, [first, *others])
     joined = [
         Rows.read(table, model.id, wanted, model.missing)
         for table, wanted in zip(others, elsewhere, strict=True)
@@ -87,7 +98,7 @@ def frame_columns(model: SavedModel, people: pd.DataFrame) -> dict[str, Column]:
     table: Table = LoadedTable(Path("The table"), people)
     if model.source == "ukb" and ukb.is_extract(table):
         table = ukb.UkbTable(table)
-    (own,) = locate([table], model.columns)
+    (own,) = _located(model, [table])
     wanted = list(own.values())
     frame = table.read([wanted[0], *wanted])
     return Rows.of(table, frame, own, model.missing).columns

@@ -26,9 +26,9 @@ def interval_of(method: str, comparison: Comparison) -> str:
 def validity(people: pd.DataFrame, comparison: Comparison) -> pd.DataFrame:
     """Error and coverage of each method at every alpha from 0 to 1."""
     tables, alphas = [], _alphas(comparison)
-    for name, method in METHODS.items():
+    for name in people["method"].unique():
         p, y, _ = arrays(people, name)
-        capacity = comparison.capacity(method.calibrated)
+        capacity = comparison.capacity(METHODS[name].calibrated)
         table = validity_table(p, y, alphas, *comparison.design).assign(
             interval=interval_of(name, comparison), shortfall=list(map(capacity.shortfall, alphas))
         )

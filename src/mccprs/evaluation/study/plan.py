@@ -126,6 +126,9 @@ class Plan:
                         lost = (members & related).any()
                         why = " once relatives of training people are left out" if lost else ""
                         self._skip(test, outcome, f"test in ({fewest} of each needed){why}")
+        self._refuse_if_empty()
+
+    def _refuse_if_empty(self) -> None:
         if not self.keys:
             raise InputError(
                 "Nothing can be analysed. For {outcome!r}, {population!r} {reason}. "

@@ -50,7 +50,9 @@ def _cross_fitted(comparison: Comparison, methods: Iterable[str]) -> dict[str, F
     return {name: np.concatenate([part[name] for part in parts])[order] for name in parts[0]}
 
 
-def _frame(comparison: Comparison, columns: dict[str, Floats], rival: str = "") -> pd.DataFrame:
+def prediction_rows(
+    comparison: Comparison, columns: dict[str, Floats], rival: str = ""
+) -> pd.DataFrame:
     sample, study, n = comparison.sample, comparison.study, len(comparison.sample.y)
     locally = partial(
         local_risk, columns["score"], sample.y, comparison.design, study.seed, comparison.prevalence
@@ -103,7 +105,7 @@ def fit_and_predict(
             columns = _columns(people, prevalence, methods)
             if not rival:
                 weighting[comparison.test] = people.weighted._replace(p=np.empty((0, 2)))
-        frames.append(_frame(comparison, columns, rival))
+        frames.append(prediction_rows(comparison, columns, rival))
     return model, frames, weighting
 
 

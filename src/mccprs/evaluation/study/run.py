@@ -82,9 +82,13 @@ class Run:
             models[train, outcome] = model
             frames += parts
             weighting |= {(train, test, outcome): one for test, one in weighted.items()}
+        return Fitted(models, *self._joined(frames), weighting)
+
+    def _joined(self, frames: list[pd.DataFrame]) -> tuple[pd.DataFrame, dict[Key, slice]]:
+        """The comparisons' predictions as one frame, and where each lies in it."""
         ends = np.cumsum([0, *map(len, frames)])
         spans = dict(zip(self.plan.keys, map(slice, ends, ends[1:]), strict=True))
-        return Fitted(models, pd.concat(frames, ignore_index=True), spans, weighting)
+        return pd.concat(frames, ignore_index=True), spans
 
     @property
     def predictions(self) -> pd.DataFrame:

@@ -9,7 +9,6 @@ import pandas as pd
 from mccprs.cohorts.study import AGE
 from mccprs.conformal.sets import prediction_sets, single_label
 from mccprs.evaluation.design import Design
-from mccprs.evaluation.study.methods import METHODS
 from mccprs.evaluation.study.predictions import arrays, stack
 from mccprs.evaluation.study.run import Run
 from mccprs.evaluation.validity import share
@@ -46,7 +45,8 @@ def subgroups(run: Run) -> pd.DataFrame:
     tables, alpha = [], run.study.alpha
     for people, comparison in run.comparisons():
         y, design = comparison.sample.y, comparison.design
-        sets = np.dstack([prediction_sets(arrays(people, name)[0], alpha) for name in METHODS])
+        methods = people["method"].unique()
+        sets = np.dstack([prediction_sets(arrays(people, name)[0], alpha) for name in methods])
         missed = ~np.where(y[:, None], sets[:, 1], sets[:, 0])
         measures = {
             "error_cases": (missed, y == 1),
@@ -57,7 +57,7 @@ def subgroups(run: Run) -> pd.DataFrame:
         for variable, values in run.cohort.groupings.loc[comparison.sample.X.index].items():
             groups = bands(values).cat.remove_unused_categories().array
             for code, group in enumerate(groups.categories):
-                labels += [(method, alpha, variable, group) for method in METHODS]
+                labels += [(method, alpha, variable, group) for method in methods]
                 members = groups.codes == code
                 counts.append(
                     [_tally(flags, members & among, design) for flags, among in measures.values()]
