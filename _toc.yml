@@ -23,6 +23,7 @@ parts:
       - file: notebooks/who_is_missed
       - file: notebooks/other_ways
       - file: notebooks/decisions
+      - file: notebooks/follow_up
   - caption: Polygenic scores in practice
     chapters:
       - file: notebooks/percentiles
