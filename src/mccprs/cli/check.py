@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 
 from mccprs.cohorts.cohort import Cohort
+from mccprs.conformal.trees import require
 from mccprs.evaluation.study.plan import Calibrated, Comparison, class_sizes
 
 OWN_CALIBRATIONS: tuple[Calibrated, ...] = ("locally", "along the context")
@@ -109,7 +110,13 @@ def follow_up(cohort: Cohort) -> list[str]:
 def report(cohort: Cohort) -> str:
     """For the analyst's own screen: its counts are exact."""
     study, intake, table = cohort.study, cohort.intake, support(cohort)
+    require(study.estimator)
     gaps = {one.name: cohort.X[one.inputs[0]].isna().sum() for one in cohort.predictors}
+    given = [
+        f"{outcome}: the {study.given_kind(outcome)} {name}"
+        + (f"; {gaps[name]:,} lack it, and count as 'outcome missing'" if gaps[name] else "")
+        for outcome, name in study.given.items()
+    ]
     short = table[table["shortfall"] != ""]
     table = table.drop(columns="shortfall")
     sections = {
@@ -126,8 +133,9 @@ def report(cohort: Cohort) -> str:
             if one.categories
         ],
         "Missing predictors, imputed inside the training folds": [
-            f"{name}: {n:,}" for name, n in gaps.items() if n
+            f"{name}: {n:,}" for name, n in gaps.items() if n and name not in study.given_columns
         ],
+        "Judged as it is, with no training" if given else "Estimator": given or [study.estimator],
         "Context, along which errors are held": [", ".join(study.along)] if study.along else [],
         "People shared by training and test": shared_people(cohort),
         "No risk, PPV or net benefit": without_risk(cohort),
@@ -141,7 +149,7 @@ def report(cohort: Cohort) -> str:
             f"Follow-up to the horizon of {study.horizon:g}; the censored are 'outcome missing' above"
         ] = follow_up(cohort)
     head = f"{study.name}: {len(cohort.X):,} people, {len(cohort.predictors)} predictors, "
-    head += f"trained on {', '.join(study.train)}"
+    head += f"{'calibrated' if given else 'trained'} on {', '.join(study.train)}"
     body = [
         f"{title}:" + ("".join(f"\n  {line}" for line in lines) or " none")
         for title, lines in sections.items()

@@ -30,6 +30,8 @@ def run_record(analysis: Analysis) -> dict[str, Any]:
         "parameters": study.parameters.model_dump(mode="json"),
         "versions": {"python": platform.python_version()}
         | {name: version(name) for name in LIBRARIES},
+        "estimator": study.estimator,
+        "given": study.given,
         "inputs": [{"file": path.name, "sha256": file_digest(path)} for path in study.files],
         "rows": asdict(analysis.cohort.intake),
         "imputed": {name: int(n) for name, n in analysis.cohort.X.isna().sum().items() if n},

@@ -30,13 +30,14 @@ Learn = Callable[[str, Role, Column, bool], Predictor]
 
 @dataclass(frozen=True)
 class Sample:
-    """The people of one population whose outcome is known. The last three are None if the study has none."""
+    """The people of one population whose outcome is known. `family`, `context` and `weight` may be None."""
 
     X: pd.DataFrame
     y: Integers
     family: Integers | None = None
     context: Floats | None = None
     weight: Floats | None = None
+    outcome: str = ""
 
     @property
     def share(self) -> float:
@@ -44,10 +45,10 @@ class Sample:
         return float(np.average(self.y, weights=self.weight))
 
     def take(self, rows: Any) -> Self:
-        others = (
+        family, context, weight = (
             None if one is None else one[rows] for one in (self.family, self.context, self.weight)
         )
-        return type(self)(self.X.iloc[rows], self.y[rows], *others)
+        return type(self)(self.X.iloc[rows], self.y[rows], family, context, weight, self.outcome)
 
 
 @dataclass(frozen=True)
@@ -98,7 +99,7 @@ class Cohort:
         rows, (y, weight) = self._known(population, outcome), self.status(population, outcome)
         family = None if self.family is None else self.family[rows]
         context = self.context.to_numpy()[rows] if self.context_columns else None
-        return Sample(self.X[rows], y, family, context, weight)
+        return Sample(self.X[rows], y, family, context, weight, outcome)
 
     def oversampled(self, population: str, outcome: str) -> bool:
         """Whether the sample's share of cases was set by design, and so is not a prevalence.
@@ -115,6 +116,19 @@ class Cohort:
         balanced = cases > 0 and 0.45 <= cases / (cases + controls) <= 0.55
         matched = cases >= 30 and controls / cases in (2, 3, 4, 5)
         return bool(self.study.prevalence) or balanced or matched
+
+    def as_saved(self, outcome: str) -> Self:
+        """With only what a saved model reads: for a given column, that column and the context."""
+        if not (given := self.study.given.get(outcome)):
+            return self
+        return replace(
+            self,
+            X=self.X[[given]],
+            predictors=[one for one in self.predictors if one.name == given],
+            context_columns=[
+                one.model_copy(update={"role": "covariate"}) for one in self.context_columns
+            ],
+        )
 
     def related_to(self, population: str) -> Booleans:
         """Who outside a population has a relative in it."""
@@ -164,7 +178,7 @@ def _settled(study: Study, found: list[str]) -> dict[str, Any]:
     spelling = {word(name): name for name in found}
     for name in (name for name in (*study.train, *study.test) if word(name) not in spelling):
         raise InputError(
-            f"Nobody is left in {name!r}: everyone there lacks over half of the predictors. "
+            f"Nobody is left in {name!r}: everyone there lacks a given column, or over half of the predictors. "
             "Use fewer predictors, or take it out of `train` and `test`."
         )
     train, test = (
@@ -199,7 +213,7 @@ def _encoded(
 ) -> tuple[Predictor, pd.DataFrame]:
     predictor = learn(name, role, column, name in study.categorical)
     inputs = predictor.encode(column)
-    if predictor.categories is None:
+    if predictor.categories is None and role != "risk":
         refuse_codes(study, name, column, inputs[name])
     return predictor, inputs.reset_index(drop=True)
 
@@ -243,23 +257,37 @@ def _chosen(
     return population[keep].reset_index(drop=True), columns, _by_size(population)
 
 
+def _roles(study: Study) -> dict[str, Role]:
+    listed: list[tuple[Role, Iterable[str]]] = [
+        ("score", study.scores),
+        ("pc", study.pcs),
+        ("covariate", study.covariates),
+        ("score", study.given_columns),
+        ("risk", [name for name in study.given_columns if name in study.given_risk.values()]),
+    ]
+    return {name: role for role, names in listed for name in names}
+
+
+def _judgeable(study: Study, inputs: dict[str, pd.DataFrame], intake: Intake) -> pd.Series:
+    """Who has enough predictors to be given a call. A given column needs no other."""
+    absent = pd.DataFrame({name: one.iloc[:, 0].isna() for name, one in inputs.items()})
+    if study.given:
+        lacking = absent[list(study.given_columns)].all(axis="columns")
+        return intake.drop("the given risk or score is missing", lacking)
+    return intake.drop("most predictors are missing", pd.Series(mostly_missing(absent.to_numpy())))
+
+
 def _read(
     study: Study, data: pd.DataFrame | None = None, learn: Learn = Predictor.learn
 ) -> tuple[Cohort, dict[str, Any]]:
     columns, intake = gather(study, data)
     population, columns, found = _chosen(study, columns, intake)
-    roles: dict[Role, tuple[str, ...]] = {
-        "score": study.scores,
-        "pc": study.pcs,
-        "covariate": study.covariates,
-    }
     predictors, inputs = [], {}
-    for role, names in roles.items():
-        for name in names:
-            predictor, inputs[name] = _encoded(study, name, role, columns[name], learn)
-            if inputs[name].isna().all(axis=None):
-                raise columns[name].error("is empty for everyone in the study.")
-            predictors.append(predictor)
+    for name, role in _roles(study).items():
+        predictor, inputs[name] = _encoded(study, name, role, columns[name], learn)
+        if inputs[name].isna().all(axis=None):
+            raise columns[name].error("is empty for everyone in the study.")
+        predictors.append(predictor)
     described = [_encoded(study, name, "covariate", columns[name])[1] for name in study.describe]
     coded = {one.name: (one, inputs[one.name]) for one in predictors}
     for name in (
@@ -280,8 +308,12 @@ def _read(
         outcomes[name] = status.to_numpy()
         intake.codings[name] = columns[name].describe_coding(status)
 
-    absent = np.column_stack([one.iloc[:, 0].isna() for one in inputs.values()])
-    keep = intake.drop("most predictors are missing", pd.Series(mostly_missing(absent)))
+    for name, given in study.given.items():
+        # A given value is never imputed, so its outcome cannot be judged without it.
+        outcomes[name] = outcomes[name].where(known := inputs[given][given].notna())
+        if name in follow_up:
+            follow_up[name].loc[~known] = np.nan
+    keep = _judgeable(study, inputs, intake)
     if not keep.any():
         raise InputError("Nobody is left: everyone lacks over half of the predictors.")
     settled = _settled(study, _by_size(population[keep]))
@@ -354,7 +386,8 @@ def load_cohort(
         study = study.model_copy(update={"data": ()})
     if study.data:
         # Reading a biobank's extract can take minutes, and every chapter needs it.
-        settings = study.model_dump(exclude=set(Parameters.model_fields) - {"outcomes", "horizon"})
+        unread = {"estimator", *Parameters.model_fields} - {"outcomes", "horizon"}
+        settings = study.model_dump(exclude=unread)
         cohort, settled = remember(
             ["cohort", settings, list(map(file_digest, study.files))], lambda: _read(study)
         )

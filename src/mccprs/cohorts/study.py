@@ -79,6 +79,7 @@ class Study(Parameters):
     scores: Names = ()
     pcs: Names = ()
     covariates: Names = ()
+    estimator: Literal["elastic_net", "logistic", "xgboost", "lightgbm"] = "elastic_net"
     given_risk: dict[str, str] = Field(default_factory=dict)
     given_score: dict[str, str] = Field(default_factory=dict)
     describe: Names = ()
@@ -135,6 +136,15 @@ class Study(Parameters):
     def given_columns(self) -> tuple[str, ...]:
         return tuple(dict.fromkeys(self.given.values()))
 
+    def given_kind(self, outcome: str) -> Literal["risk", "score"] | None:
+        return (
+            "risk"
+            if outcome in self.given_risk
+            else "score"
+            if outcome in self.given_score
+            else None
+        )
+
     @property
     def model(self) -> str:
         """What the result tables call the study's own model."""
@@ -143,7 +153,10 @@ class Study(Parameters):
     @property
     def along(self) -> tuple[str, ...]:
         """The context: as stated, or else the PCs and any covariates of age or sex."""
-        return default_context(self.pcs, self.covariates) if self.context is None else self.context
+        if self.context is not None:
+            return self.context
+        usual = default_context(self.pcs, self.covariates)
+        return tuple(name for name in usual if name not in self.given_columns)
 
     @property
     def known_at_entry(self) -> tuple[str, ...]:
@@ -227,10 +240,24 @@ class Study(Parameters):
         return given
 
     @model_validator(mode="after")
+    def _each_outcome_has_one_given_column(self) -> Self:
+        listed = [*self.given_risk, *self.given_score]
+        for name in (name for name in listed if name not in self.outcomes):
+            raise ValueError(
+                f"a given column cannot apply to {name!r}. {nearest(name, self.outcomes)}"
+            )
+        for name in (name for name in self.outcomes if listed and listed.count(name) != 1):
+            raise ValueError(
+                f"{name!r} needs exactly one column under given_risk or given_score, as in "
+                f"`given_risk: {{{name}: COLUMN}}`."
+            )
+        return self
+
+    @model_validator(mode="after")
     def _columns_have_one_role(self) -> Self:
         if not self.predictors:
             raise ValueError(
-                "no predictors: list at least one column under scores, pcs or covariates."
+                "no predictors: list at least one column under scores, pcs, covariates, given_risk or given_score."
             )
         check_limit("predictors", len(self.predictors), "the study")
         check_limit("outcomes", len(self.outcomes), "the study")
@@ -244,6 +271,16 @@ class Study(Parameters):
                         f"column {name!r} is listed under both {roles[key]} and {role}."
                     )
                 roles[key] = role
+        for name in self.given_columns:
+            role = roles.setdefault(name.strip().casefold(), "given")
+            if role in ("id", "population", "family", "outcomes") or name in (
+                *self.along,
+                *self.categorical,
+            ):
+                raise ValueError(
+                    f"column {name!r} is judged as it is, so it cannot also be the ID, the population, "
+                    "the family, an outcome, the context or categorical."
+                )
         for key, names in {"context": self.along, "subgroups": self.subgroups}.items():
             for name in names:
                 role = roles.get(name.strip().casefold(), "covariates")

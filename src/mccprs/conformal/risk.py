@@ -32,6 +32,13 @@ def _targets(is_case: np.ndarray, weights: Floats | None) -> tuple[Floats, Float
     return counts, softened, cases / (cases + controls or 1)
 
 
+def _standard(scores: ArrayLike) -> tuple[Floats, float, float]:
+    """Standardised scores, their mean and their SD. A given score may come in any unit."""
+    values = np.asarray(scores, dtype=float)
+    centre, unit = float(values.mean()), float(values.std()) if np.ptp(values) else 1.0
+    return (values - centre) / unit, centre, unit
+
+
 @dataclass(frozen=True)
 class RiskCurve:
     """Log-odds of being a case, as a straight line in the score (Platt scaling). Unknown by default.
@@ -61,8 +68,12 @@ class RiskCurve:
         counts, softened, share = _targets(is_case, weights)
         if not 0 < share < 1:
             return cls()
-        start = np.array([near.intercept, near.slope]) if near and near.known else None
+        scores, centre, unit = _standard(scores)
+        start = None
+        if near and near.known:
+            start = np.array([near.intercept + near.slope * centre, near.slope * unit])
         intercept, slope = fit_logistic(with_intercept(scores), softened, start, counts).coef
+        intercept, slope = intercept - slope * centre / unit, slope / unit
         if slope <= 0:
             # A score that is no better than chance says nothing; it is never turned round.
             intercept, slope = logit(share), 0.0
@@ -80,7 +91,10 @@ class RiskCurve:
         counts[some] *= counts[controls].sum() / counts[some].sum()
         rows = np.r_[some, np.flatnonzero(people.y)]
         basis = Basis.of(people.context[rows], people.context[rows])
-        terms, scores = basis.terms(people.context[rows]), people.scores[rows]
+        terms, (scores, centre, unit) = (
+            basis.terms(people.context[rows]),
+            _standard(people.scores[rows]),
+        )
         # How the score drifts is learnt without outcomes, so undoing that takes only one coefficient.
         weighted = terms.T * counts[rows]
         drift = ridge(weighted @ terms, weighted @ scores, basis.penalties(1e-6, 1, 10))
@@ -93,7 +107,8 @@ class RiskCurve:
             if coef[-1] > 0:
                 break
         along = np.r_[0, coef[1:-2]] + coef[-2] * drift
-        return cls(float(coef[0]), max(float(coef[-1]), 0.0), basis, along)
+        slope = max(float(coef[-1]), 0.0) / unit
+        return cls(float(coef[0]) - slope * centre, slope, basis, along)
 
     @property
     def known(self) -> bool:

@@ -12,7 +12,7 @@ from mccprs.reading.values import SEXES, Column
 # A rarer category says nothing to a model, and its name could single someone out.
 RAREST_CATEGORY = 5
 
-Role = Literal["score", "pc", "covariate"]
+Role = Literal["score", "pc", "covariate", "risk"]
 
 
 def mostly_missing(absent: Booleans) -> Booleans:
@@ -21,6 +21,17 @@ def mostly_missing(absent: Booleans) -> Booleans:
     `absent` has a row for each person and a column for each predictor.
     """
     return 2 * absent.sum(axis=1) > absent.shape[1]
+
+
+def _probabilities(column: Column) -> pd.Series:
+    risk = column.numbers()
+    if (outside := (risk < 0) | (risk > 1)).any():
+        raise column.error(
+            "is not a risk from 0 to 1. Divide percentages by 100, list a code for a gap under "
+            "`missing`, and use `given_score` for anything that is not a probability.",
+            outside,
+        )
+    return risk
 
 
 class Predictor(BaseModel):
@@ -61,6 +72,8 @@ class Predictor(BaseModel):
 
     def encode(self, column: Column) -> pd.DataFrame:
         """A category that was not learnt is missing."""
+        if self.role == "risk":
+            return _probabilities(column).to_frame(self.name)
         if self.categories is None:
             return column.numbers().to_frame(self.name)
         words = column.words()

@@ -38,7 +38,7 @@ class Batch:
         alpha: float | str | None,
     ) -> None:
         self.saved, self.scorer, self.populations = saved, scorer, populations
-        self.harm = HarmCheck(saved)
+        self.harm = HarmCheck(saved, scorer)
         self.read = list({one.name: one for one in saved.predictors + saved.context}.values())
         self.context_names = [one.name for one in saved.context for _ in one.inputs]
         self.alpha = Parameters.parse({"alpha": self.saved.alpha if alpha is None else alpha}).alpha

@@ -87,8 +87,10 @@ def refuse_other_scales(saved: SavedModel, cohort: Cohort, samples: list[Sample]
         at = saved.inputs.index(known.name)
         groups = [group for group in saved.groups.values() if group.sd[at] > 0]
         for population, values in cohort.X[own.name].dropna().groupby(cohort.population):
+            # A risk has its unit already, and one that is too high should show as such.
             if (
                 groups
+                and known.role != "risk"
                 and len(values) >= 10
                 and all(_rescaled(values, known.role, g, at) for g in groups)
             ):
@@ -97,7 +99,7 @@ def refuse_other_scales(saved: SavedModel, cohort: Cohort, samples: list[Sample]
                     f"{values.std():.3g}, where the model has {groups[0].mean[at]:.3g} and {groups[0].sd[at]:.3g}. "
                     f"{ADVICE[known.role]}"
                 )
-        if known.role == "score" and backwards[at]:
+        if known.role in ("score", "risk") and backwards[at]:
             raise InputError(
                 f"{own.name!r} looks reversed: cases differ from controls in the opposite way to the first "
                 "site's. Check its sign and effect alleles, and which value of the outcome is the case."

@@ -35,6 +35,7 @@ def fit_study(
     ):
         if name not in known:
             raise InputError(f"The study has no {what} {name!r}. {nearest(name, known)}")
+    cohort = cohort.as_saved(outcome)
     source = cohort.labelled(train, outcome)
     controls, cases = class_sizes(source.y)
     if min(controls, cases) < FEWEST_TO_TRAIN:

@@ -5,6 +5,8 @@ participants, one score for each. A released format version is never changed, on
 """
 
 import json
+from collections.abc import Sized
+from hashlib import sha256
 from pathlib import Path
 from typing import Literal, Self
 
@@ -18,6 +20,8 @@ from pydantic import (
     model_validator,
 )
 
+from mccprs.conformal.given import Kind
+from mccprs.conformal.trees import Library
 from mccprs.errors import InputError
 from mccprs.reading.predictors import Predictor
 from mccprs.scoring.migration import from_format_1
@@ -29,12 +33,37 @@ class _Strict(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
 
 
+def checksum(text: str) -> str:
+    return sha256(text.encode()).hexdigest()
+
+
+class SavedTrees(_Strict):
+    """`text` is the library's own format, and `used` marks the inputs that it splits on."""
+
+    library: Library
+    text: str
+    sha256: str
+    used: list[bool]
+
+    @model_validator(mode="after")
+    def _text_is_whole(self) -> Self:
+        # The libraries may crash on a damaged text, or accept it.
+        if checksum(self.text) != self.sha256:
+            raise ValueError("its trees have changed since they were saved")
+        return self
+
+
 class Fold(_Strict):
-    """One fold's linear model. `fill` replaces missing inputs."""
+    """One fold's linear model, to which any `trees` add. `fill` replaces missing inputs.
+
+    If it is `given`, the input with a coefficient of 1 is the score or risk itself, and is never filled.
+    """
 
     intercept: float
     coef: list[float]
     fill: list[float]
+    trees: SavedTrees | None = None
+    given: Kind | None = None
 
 
 class Scores(_Strict):
@@ -123,7 +152,8 @@ class SavedModel(_Strict):
 
     @model_validator(mode="after")
     def _parts_fit_together(self) -> Self:
-        vectors = [v for fold in self.folds for v in (fold.coef, fold.fill)]
+        vectors: list[Sized] = [v for fold in self.folds for v in (fold.coef, fold.fill)]
+        vectors += [fold.trees.used for fold in self.folds if fold.trees]
         vectors += [
             v
             for one in self.groups.values()

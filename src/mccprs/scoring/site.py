@@ -78,6 +78,8 @@ def load_site(model: Model, study: Study) -> tuple[Cohort, list[str]]:
     }
     changes |= {"outcomes": (outcome,), "combine": saved.combine}
     changes |= {"given_risk": {}, "given_score": {}} | _populations(saved, study)
+    if kind := saved.folds[0].given:
+        changes |= {"scores": (), f"given_{kind}": {outcome: names[0]}}
     if "alpha" not in study.model_fields_set:
         changes["alpha"] = saved.alpha
     notes = []

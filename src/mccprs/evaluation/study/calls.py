@@ -2,7 +2,6 @@
 
 import numpy as np
 import pandas as pd
-from scipy.special import expit
 
 from mccprs.conformal.calibrator import Calibrator
 from mccprs.conformal.sets import prediction_sets
@@ -39,7 +38,9 @@ def validity(people: pd.DataFrame, comparison: Comparison) -> pd.DataFrame:
 def probability_errors(people: pd.DataFrame, comparison: Comparison) -> pd.DataFrame:
     """The paper's error curve for LR-SP, which reads the model's probability as if it were a p-value."""
     _, y, score = arrays(people)
-    probabilities = expit(np.outer(score, [-1, 1]))
+    probabilities = comparison.probability(np.outer(score, [-1, 1]))
+    if np.isnan(probabilities).any():
+        return pd.DataFrame()
     table = validity_table(probabilities, y, _alphas(comparison), *comparison.design)
     return stack([({"method": "LR-SP"}, table)])
 

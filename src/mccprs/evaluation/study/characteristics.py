@@ -30,7 +30,9 @@ def characteristics(run: Run) -> pd.DataFrame:
     cohort, study = run.cohort, run.study
     table = pd.concat([cohort.described, cohort.X, cohort.outcomes], axis="columns")
     table = table.loc[:, ~table.columns.duplicated()]
-    roles = dict.fromkeys(study.scores, "score") | dict.fromkeys(study.pcs, "pc")
+    roles = dict.fromkeys(study.scores + study.given_columns, "score") | dict.fromkeys(
+        study.pcs, "pc"
+    )
     roles |= dict.fromkeys(study.outcomes, "outcome")
     members = {name: (cohort.population == name).to_numpy() for name in cohort.populations}
     tested = np.isin(np.arange(len(table)), one_of_each(cohort.family, len(table)))

@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 from typing import Any, Literal, Self
 
 import numpy as np
+from scipy.special import expit
 
 from mccprs.arrays import Floats, Integers
 from mccprs.cohorts.cohort import Cohort, Sample
@@ -83,6 +84,12 @@ class Comparison:
     def cross_fitted(self) -> bool:
         return self.train == self.test
 
+    def probability(self, score: Floats) -> Floats:
+        """The base model's own, before any calibration. A given score has none."""
+        if self.outcome in self.study.given_score:
+            return np.full_like(score, np.nan)
+        return expit(score)
+
     def take(self, rows: Any) -> Self:
         return replace(self, sample=self.sample.take(rows))
 
@@ -97,9 +104,8 @@ class Comparison:
         heaviest = _heaviest(self.sample.y, self.sample.weight) if own else self.training_heaviest
         if calibrated == "along the context" and self.study.along:
             return Capacity.of_counts(ranked_sizes(sizes), 1, heaviest)
-        return Capacity.of_counts(
-            sizes, folds if self.study.combine == "mean" and not own else 1, heaviest
-        )
+        averaged = self.study.combine == "mean" and not own and not self.study.given
+        return Capacity.of_counts(sizes, folds if averaged else 1, heaviest)
 
 
 class Plan:

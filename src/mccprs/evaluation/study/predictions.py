@@ -18,6 +18,7 @@ import pandas as pd
 from mccprs.arrays import Floats, Integers
 from mccprs.cohorts.cohort import Sample
 from mccprs.conformal.classifier import MCCPClassifier
+from mccprs.conformal.estimators import Given
 from mccprs.conformal.folds import stratified_splits
 from mccprs.conformal.weighted import Weighted
 from mccprs.evaluation.decisions import local_risk
@@ -34,7 +35,12 @@ def _columns(people: Scored, prevalence: float | None, methods: Iterable[str]) -
     """The score, the transferred risk, and each method's p-values."""
     curve = people.model.risk_curve_.moved(people.source.share, prevalence)
     p = {name: METHODS[name].p_values(people) for name in methods}
-    return {"score": people.score, "risk": curve.risk(people.score), **p}
+    risk = curve.risk(people.score)
+    if isinstance(given := people.model.estimator, Given):
+        # Nothing is refitted: a risk is transferred as it is, and a score has none to transfer.
+        values = people.sample.X.iloc[:, given.column].to_numpy()
+        risk = values if given.kind == "risk" else np.full(len(values), np.nan)
+    return {"score": people.score, "risk": risk, **p}
 
 
 def _cross_fitted(comparison: Comparison, methods: Iterable[str]) -> dict[str, Floats]:

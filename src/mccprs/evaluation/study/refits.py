@@ -32,7 +32,7 @@ def refit_checks(
     for method, chosen in subsets.items():
         design, subset = everyone[chosen], sample.take(chosen)
         y, counting = subset.y, design_of(subset)
-        if not evaluable(y):
+        if not evaluable(y) or comparison.study.given:
             continue
         refit = clustered_auroc(y, fit_logistic(design, y, weights=subset.weight).scores, *counting)
         orders = (shuffled(len(y), subset.family, rng) for _ in range(permutations))
@@ -51,7 +51,8 @@ def refit_checks(
 
 def method_gaps(people: pd.DataFrame, comparison: Comparison, alpha: float) -> pd.DataFrame:
     p, _, score = arrays(people)
-    return method_gap(p, score, comparison.sample, alpha)
+    gap = method_gap(p, score, comparison.sample, alpha)
+    return gap.assign(refit_difference=np.nan) if comparison.study.given else gap
 
 
 def method_gap(p: Floats, score: Floats, sample: Sample, alpha: float) -> pd.DataFrame:

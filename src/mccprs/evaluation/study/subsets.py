@@ -22,6 +22,7 @@ from mccprs.evaluation.thresholds import METRICS, call_metrics, youden_metrics
 
 CURVE_ALPHAS = (0.025, 0.05, 0.075, 0.10, 0.15, 0.20, 0.25, 0.30, 0.35, 0.40)
 TOO_FEW = "fewer than ten cases or controls"
+NO_REFIT = "a given column is never refitted"
 NO_CALLS = "the whole sample is not cut into calls"
 BRIER_FROM = {"out-of-sample": "class-balanced probabilities", "refit": "the refit's probabilities"}
 
@@ -64,6 +65,7 @@ class _Walk:
         self.p, self.y, self.score = arrays(people)
         self.X, self.design = refit_design(comparison.sample.X), comparison.design
         self.resampling = n_bootstrap, comparison.study.seed
+        self.given, self.probability = bool(comparison.study.given), comparison.probability
         self.start: Floats | None = None
         prevalence = comparison.prevalence
         offset = 0.0 if prevalence is None else logit(prevalence) - logit(comparison.sample.share)
@@ -85,8 +87,8 @@ class _Walk:
             self.shared | self._sizes(everyone) | {"point": "whole sample", "method": "Everyone"}
         )
         own = self._ranking(everyone, self.score) | {"scoring": "out-of-sample", "note": NO_CALLS}
-        refit: Row = {"scoring": "refit", "note": TOO_FEW}
-        if evaluable(self.y):
+        refit: Row = {"scoring": "refit", "note": NO_REFIT if self.given else TOO_FEW}
+        if evaluable(self.y) and not self.given:
             refit |= self._ranking(
                 everyone, fit_logistic(self.X, self.y, weights=self.design.weight).scores
             )
@@ -108,7 +110,7 @@ class _Walk:
     def _ranking(self, chosen: Booleans, scores: Floats) -> Row:
         y, design = self.y[chosen], self.design.take(chosen)
         area = clustered_auroc(y, scores, *design)
-        return area._asdict() | brier(Judged(y, design), expit(scores)).columns("brier")
+        return area._asdict() | brier(Judged(y, design), self.probability(scores)).columns("brier")
 
     def _score(self, calls: Integers) -> tuple[Row, Row, Integers | str]:
         """Both scorings of one selection, and the refit's classes or the reason that it has none."""
@@ -121,10 +123,15 @@ class _Walk:
         refit = self._sizes(chosen) | {"scoring": "refit", "note": self.sampling}
         own = refit | {"scoring": "out-of-sample"} | positives(calls[chosen] > 0)
         if not evaluable(y):
-            own |= {"brier": brier(Judged(y, design), expit(scores)).estimate, "note": TOO_FEW}
+            own |= {
+                "brier": brier(Judged(y, design), self.probability(scores)).estimate,
+                "note": TOO_FEW,
+            }
             return own, refit | {"note": TOO_FEW}, TOO_FEW
         own |= self._ranking(chosen, scores)
         own |= call_metrics(y, calls[chosen] > 0, *self.resampling, *design)
+        if self.given:
+            return own, refit | {"note": NO_REFIT}, NO_REFIT
         fit = self._refit(self.X[chosen], y, design.weight)
         best = youden_metrics(y, fit.scores, *self.resampling, *design)
         above = fit.scores >= best["threshold"]
@@ -193,9 +200,8 @@ def discrimination(run: Run, downsampled: bool = False) -> pd.DataFrame:
     effects = rows.filter(like="_design_effect")
     table = rows.reindex(columns=[*SCORED, "_people", "_offset"]).join(effects)
     in_sample = table.filter(regex="^[pn]pv").add_prefix("_")
-    return on_population_scale(
-        table.join(in_sample).assign(brier_from=table["scoring"].map(BRIER_FROM))
-    )
+    source = "the given risk, if any" if run.study.given else table["scoring"].map(BRIER_FROM)
+    return on_population_scale(table.join(in_sample).assign(brier_from=source))
 
 
 def on_population_scale(table: pd.DataFrame) -> pd.DataFrame:
