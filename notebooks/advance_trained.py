@@ -31,7 +31,7 @@
 # parameters `train`, `test` and `outcome` choose that comparison. Unless you change them, it is a model for heart
 # attack (myocardial infarction, MI) that is used in WB.
 
-# %% tags=["parameters", "hide-input", "any-study", "each-training"]
+# %% tags=["parameters", "hide-input", "any-study", "needs-training", "each-training"]
 study = "simulated"  # or "nhanes", or the path of a study file
 train = "ADVANCE"
 test = "WB"

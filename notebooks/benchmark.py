@@ -20,7 +20,7 @@
 # - Test each against logistic regression on the same people.
 # :::
 
-# %% tags=["parameters", "hide-input", "any-study", "slow"]
+# %% tags=["parameters", "hide-input", "any-study", "needs-training", "slow"]
 study = "simulated"  # or "nhanes", or the path of a study file
 train = "ADVANCE"
 test = "WB"

@@ -23,7 +23,7 @@
 # - Read the validity gap and the Brier score, and know why they cannot be compared.
 # :::
 
-# %% tags=["parameters", "hide-input", "any-study"]
+# %% tags=["parameters", "hide-input", "any-study", "needs-training"]
 study = "simulated"  # or "nhanes", or the path of a study file
 train = "ADVANCE"
 test = "WB"

@@ -24,7 +24,7 @@
 # - See which results depend on sample size alone.
 # :::
 
-# %% tags=["parameters", "hide-input", "any-study"]
+# %% tags=["parameters", "hide-input", "any-study", "needs-training"]
 study = "simulated"  # or "nhanes", or the path of a study file
 train = "ADVANCE"
 test = "WB"

@@ -23,7 +23,7 @@
 # - Test whether the paper's two methods still discriminate alike.
 # :::
 
-# %% tags=["parameters", "hide-input", "any-study"]
+# %% tags=["parameters", "hide-input", "any-study", "needs-training"]
 study = "simulated"  # or "nhanes", or the path of a study file
 # None keeps the study's own value.
 alpha = None

@@ -21,7 +21,7 @@
 # - Decide when a probability serves better than a set.
 # :::
 
-# %% tags=["parameters", "hide-input", "any-study"]
+# %% tags=["parameters", "hide-input", "any-study", "needs-training"]
 study = "simulated"  # or "nhanes", or the path of a study file
 # None keeps the study's own value.
 alpha = None

@@ -21,7 +21,7 @@
 # - See how it depends on who is counted, and on the refit.
 # :::
 
-# %% tags=["parameters", "hide-input", "any-study"]
+# %% tags=["parameters", "hide-input", "any-study", "needs-training"]
 study = "simulated"  # or "nhanes", or the path of a study file
 train = "ADVANCE"
 test = "WB"

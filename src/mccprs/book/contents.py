@@ -76,6 +76,8 @@ def study_book(study: Study, trained: Collection[str]) -> Contents:
     for chapter in whole_book().chapters:
         if "any-study" not in tags(chapter.parameters_cell):
             continue
+        if study.given and "needs-training" in tags(chapter.parameters_cell):
+            continue
         if "each-training" not in tags(chapter.parameters_cell):
             chapters.append(chapter)
             continue
