@@ -54,7 +54,8 @@ def symmetric_tails(scores: Floats, n_selected: int, weight: Floats | None = Non
 
 def tails_like(chosen: Booleans, scores: Floats, weight: Floats | None = None) -> Integers:
     """LR-SP with the coverage of the `chosen`."""
-    return symmetric_tails(scores, round(Design(None, weight).counts(len(scores)) @ chosen), weight)
+    wanted = float(Design(None, weight).counts(len(scores)) @ chosen)
+    return symmetric_tails(scores, round(wanted), weight)
 
 
 def matched_selections(
