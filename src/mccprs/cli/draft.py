@@ -14,9 +14,7 @@ from pydantic import ValidationError
 
 from mccprs._runtime.outputs import staged_file
 from mccprs.cli.draft_follow_up import Timing, guess_timing
-from mccprs.cohorts.cohort import load_cohort
 from mccprs.cohorts.datasets import ukb
-from mccprs.cohorts.follow_up import HorizonNeeded
 from mccprs.cohorts.study import AGE_OR_SEX, Study, default_context
 from mccprs.errors import InputError
 from mccprs.reading.formats import open_tables
@@ -171,6 +169,9 @@ def _horizon_line(
     files: Sequence[Path], id_name: str, roles: dict[str, list[str]], timing: Timing
 ) -> str:
     """Reading the study without a horizon finds one that every population supports."""
+    from mccprs.cohorts.cohort import load_cohort
+    from mccprs.cohorts.follow_up import HorizonNeeded
+
     keys: dict[str, Any] = {
         role: roles.get(role, []) for role in ("scores", "pcs", "covariates", "outcomes")
     }
