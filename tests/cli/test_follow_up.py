@@ -297,3 +297,9 @@ def test_init_never_settles_a_doubtful_status(timed, draft, cli, tmp_path, codin
     )
     assert study["time"] == {"status": "time"}
     assert "case: {status:" in cli("check", tmp_path / "s.yml", fails=True)
+
+
+def test_init_sees_past_a_row_of_totals(timed, draft):
+    total = pd.DataFrame([{"id": "Total", **timed[["event", "died"]].sum()}])
+    study, _ = draft(pd.concat([timed, total]).rename(columns={"years": "futime"}))
+    assert (study["time"], study["competing"]) == ({"event": "futime"}, {"event": "died"})

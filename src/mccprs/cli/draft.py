@@ -19,6 +19,7 @@ from mccprs.cohorts.study import AGE_OR_SEX, Study, default_context
 from mccprs.errors import InputError
 from mccprs.reading.formats import open_tables
 from mccprs.reading.limits import LIMITS
+from mccprs.reading.rows import NO_ID, SUMMARY
 from mccprs.reading.table import Table, column_key
 from mccprs.reading.values import MISSING, NO_ANSWER, STATUS, Column, text, word
 
@@ -130,6 +131,9 @@ def _guess(table: Table, roles: dict[str, list[str]], repeated: set[str]) -> str
     sample = next((chunk for chunk in table.chunks([id_name, *unnamed]) if len(chunk)), None)
     if sample is None:
         raise InputError(f"{table.path.name} has a header but no rows.")
+    # A row of units or totals would give every outcome a third value.
+    ends = text(sample.iloc[[0, -1], 0]).str.casefold()
+    sample = sample.drop(ends.index[ends.str.fullmatch(f"{NO_ID}|{SUMMARY}")])
     for name, values in zip(unnamed, sample.to_numpy(object, na_value="").T[1:], strict=True):
         distinct = frozenset(map(str, values))
         guessed[name] = _role_by_values(distinct) if len(distinct) < 30 else "unused"
