@@ -126,6 +126,18 @@ def test_an_unknown_population_gets_the_training_calibration_and_says_so(models,
     assert json.loads((out / "run.json").read_text())["model"]["file"] == "plain"
 
 
+def test_a_risk_is_judged_in_a_case_control_study_only_at_its_prevalence(models, tmp_path):
+    people = draw(3000, 9, "North")
+    balanced, share = people.groupby("event").head(400), float(people["event"].mean())
+
+    def metrics(**keys):
+        table = judged(models / "plain", write(tmp_path, balanced, **keys)).table("performance")
+        return table.query("method == 'published' and variable == 'all'").set_index("metric")
+
+    assert list(metrics().index) == ["auroc"]
+    assert abs(metrics(prevalence={"North": share})["estimate"]["calibration_intercept"]) < 0.2
+
+
 def test_a_namesake_of_the_training_population_is_not_taken_for_it(models, tmp_path):
     study = write(tmp_path, SECOND.assign(ancestry="North"), train=["North"])
     analysis = judged(models / "plain", study)

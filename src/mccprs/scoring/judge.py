@@ -17,6 +17,7 @@ from mccprs.conformal.planning import Capacity
 from mccprs.conformal.pvalues import leave_out_p_values
 from mccprs.errors import InputError
 from mccprs.evaluation.analysis import Analysis
+from mccprs.evaluation.decisions import UNKNOWN
 from mccprs.evaluation.study.plan import (
     KEYS,
     Calibrated,
@@ -146,6 +147,10 @@ class SiteAnalysis(Analysis):
                 self._note_unjudged(
                     test, outside, "outside the range of that calibration's context"
                 )
+        if comparison.prevalence is not None and np.isnan(comparison.prevalence):
+            # A population's risk cannot be held against a sample whose share of cases was chosen.
+            risk = np.full(len(risk), np.nan)
+            self.notes.append(f"{test}: no risk is judged, as {UNKNOWN}. See `mccprs check`.")
         local = conditional = leave_out_p_values(score, sample.y, *comparison.design)
         if sample.context is not None:
             people = Labelled(score, sample.y, sample.context, *comparison.design)
