@@ -276,6 +276,26 @@ def test_the_copy_reads_both_sites_codes_for_a_gap(cli, copy_of, tmp_path):
     assert set(notes) == {"1 of 6 predictors imputed: weight"}
 
 
+@pytest.mark.parametrize(
+    "keys",
+    [{"estimator": "lightgbm"}, {"given_risk": "chance"}, {"given_score": "prs", "scores": []}],
+)
+def test_other_kinds_of_model_travel_too(cli, copy_of, refusal, tmp_path, keys):
+    def with_risk(people):
+        return people.assign(chance=expit(people["prs"] + people["age"] / 25 - 3.5))
+
+    model, second = tmp_path / "model.json", with_risk(draw(800, 3))
+    cli("fit", write(tmp_path, with_risk(FIRST), **keys), "--outcome", "event", "--out", model)
+    assert "on people of" in refusal(model, with_risk(FIRST[100:]), **keys)
+    study = write(tmp_path, second.assign(ancestry="North"), **keys)
+    cli("evaluate", study, "--model", model, "--out", tmp_path / "tables")
+    rows = judged(model, study).predictions.query("method == 'published'")
+    calls = load_model(model).predict_table(second.assign(ancestry="North"))
+    assert_allclose(rows["p_case"], calls["p_case"].fillna(1))
+    calls = copy_of(model, second, **keys)[0].predict_table(new := with_risk(draw(3000, 7)))
+    assert (calls["p_case"][new["event"] == 1] <= 0.1).mean() == pytest.approx(0.1, abs=0.07)
+
+
 def test_no_input_is_overwritten(models, cli, tmp_path):
     study, before = write(tmp_path, SECOND), (models / "plain").read_bytes()
     message = cli("recalibrate", models / "plain", study, "--out", models / "plain", fails=True)

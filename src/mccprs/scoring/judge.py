@@ -15,7 +15,7 @@ from mccprs.conformal.conditional import leave_out_along
 from mccprs.conformal.context import Labelled
 from mccprs.conformal.planning import Capacity
 from mccprs.conformal.pvalues import leave_out_p_values
-from mccprs.errors import InputError
+from mccprs.errors import InputError, listing
 from mccprs.evaluation.analysis import Analysis
 from mccprs.evaluation.decisions import UNKNOWN
 from mccprs.evaluation.study.plan import (
@@ -147,6 +147,8 @@ class SiteAnalysis(Analysis):
                 self._note_unjudged(
                     test, outside, "outside the range of that calibration's context"
                 )
+        if empty := listing(sample.X.columns[sample.X.count() == 0]):
+            self.notes.append(f"{test}: nobody has {empty}, so everyone gets the model's fill.")
         if comparison.prevalence is not None and np.isnan(comparison.prevalence):
             # A population's risk cannot be held against a sample whose share of cases was chosen.
             risk = np.full(len(risk), np.nan)
