@@ -9,12 +9,6 @@
 # %% [markdown] tags=["title"]
 # # The study
 
-# %% [markdown]
-# These pages apply Mondrian cross-conformal prediction (MCCP) as in {cite:t}`kodji2026`. A *case* is someone with the
-# outcome, and a *control* someone without it. Each person keeps both labels unless their score is too unusual for one
-# of them. Someone who keeps both is `uncertain`, and *coverage* is the share of people left with a single label. An
-# *error* is a person who loses their true label. The method aims to keep errors under a share *alpha* of each class.
-
 # %% tags=["parameters", "hide-input"]
 study = "simulated"  # or "nhanes", or the path of a study file
 # None keeps the study's own value.
@@ -28,10 +22,229 @@ l1_ratio = None
 combine = None
 horizon = None
 
-# %% tags=["hide-input"]
-from mccprs.book.page import Page
-from mccprs.figures import results
+# %% tags=["remove-input", "definitions"]
+from textwrap import fill
 
+import matplotlib.pyplot as plt
+import numpy as np
+import pandas as pd
+from scipy.special import bdtrc
+
+from mccprs.book.page import Page
+from mccprs.conformal.planning import cases_needed, plan
+from mccprs.figures import plots, results
+from mccprs.figures.tables import cell_text, characteristics_layout, interval
+from mccprs.figures.text import Filler
+
+KEYS = ["outcome", "train", "test"]
+ERRORS = {"cases": "error_cases", "controls": "error_controls"}
+RISK = ["predicted", "observed", "calibration_intercept", "calibration_slope"]
+
+
+def answers(validity, performance, model):
+    """A row for each comparison: its errors as transferred, and each measure with its interval."""
+    table = validity.query("method == 'published'").set_index(KEYS)
+    everyone = performance.query("variable == 'all' and group == 'all'")
+    # Local calibration keeps the order of the scores, and exists even where no risk is transferred.
+    sources = dict.fromkeys(RISK, (model, "published"))
+    sources |= {"auroc": (model, "local"), "auroc_gain": ("full", "local")}
+    for metric, (name, method) in sources.items():
+        chosen = everyone[["metric", "model", "method"]] == (metric, name, method)
+        rows = everyone[chosen.all(axis="columns")].set_index(KEYS)
+        for column, end in {"estimate": "", "low": "_low", "high": "_high"}.items():
+            table[metric + end] = rows[column].astype(float)
+    table["people"] = table["n_cases"] + table["n_controls"]
+    return table.reset_index()
+
+
+def with_interval(name, spec="2"):
+    return interval("", name, spec)[1]
+
+
+def ranking(row):
+    if pd.isna(row["auroc_low"]):
+        return "There are too few people to say."
+    if row["auroc_low"] > 0.5:
+        verdict = "Better than chance"
+    elif row["auroc_high"] < 0.5:
+        verdict = "Backwards, with controls above cases"
+    else:
+        verdict = "Not clearly better than chance"
+    return f"{verdict}: AUROC {with_interval('auroc')}."
+
+
+def risk_faults(row):
+    """Only what an interval shows. A missing limit shows nothing."""
+    found = {
+        "too high": row["calibration_intercept_high"] < 0,
+        "too low": row["calibration_intercept_low"] > 0,
+        "too spread out": row["calibration_slope_high"] < 1
+        and row["calibration_slope_high"] >= 0,
+        "in the wrong order": row["calibration_slope_high"] < 0,
+        "too close together": row["calibration_slope_low"] > 1,
+    }
+    return [fault for fault, clear in found.items() if clear]
+
+
+def calibration(row):
+    if pd.isna(row["predicted"]) or pd.isna(row["observed_low"]):
+        return "No risk can be judged as transferred. That needs a probability and, if cases were oversampled, a `prevalence`."
+    faults = " and ".join(risk_faults(row))
+    text = f"Risks are {faults}." if faults else "No clear fault."
+    if pd.isna(row["calibration_intercept_low"]):
+        text = "There are too few people for a verdict."
+    text += f" The mean risk is {{predicted:2%}}, against {with_interval('observed', '2%')} observed."
+    if pd.notna(row["calibration_slope_low"]):
+        text += f" The slope is {with_interval('calibration_slope')}."
+    return text
+
+
+def gain(row):
+    if pd.isna(row["auroc_gain_low"]):
+        return "There are too few people to say."
+    if row["auroc_gain_low"] > 0:
+        verdict = "They improve the ranking"
+    elif row["auroc_gain_high"] < 0:
+        verdict = "They worsen the ranking"
+    else:
+        verdict = "No clear gain"
+    return f"{verdict}: AUROC changes by {with_interval('auroc_gain')}."
+
+
+def missed(row):
+    sentences = []
+    for among, name in ERRORS.items():
+        if pd.isna(row[name]):
+            sentences.append(f"The error among {among} is withheld.")
+            continue
+        verdict = ", clearly above alpha" if above_alpha(row, among) else ""
+        sentences.append(f"{with_interval(name, '2%')} of {among}{verdict}.")
+    if pd.notna(row["coverage"]):
+        sentences.append("{coverage:.0%} of people get a single label.")
+    return " ".join(sentences)
+
+
+def above_alpha(row, among, looks=1):
+    """By its interval, and by more than rounding and `looks` at the data can explain."""
+    name, n = ERRORS[among], row[f"n_{among}"]
+    if not row[f"{name}_low"] > row["alpha"]:
+        return False
+    # Rounding to 5 may have added two people to the errors, and taken two from the group.
+    errors = round(row[name] * n) - row["slack"]
+    return bdtrc(errors - 1, int(n) + row["slack"], row["alpha"]) < 0.025 / looks
+
+
+def failing_groups(groups):
+    """The subgroups of one comparison and method whose error is clearly above alpha, worst first."""
+    rows = results.longer(groups, ERRORS, "among", "error").to_dict("records")
+    clear = [row for row in rows if above_alpha(row, row["among"], len(rows))]
+    return sorted(clear, key=lambda row: -row["error_low"])
+
+
+def enough_people(alpha, ceiling):
+    """From this many of a class on, 39 calibrations in 40 keep its error under `ceiling`."""
+    sizes = plan(
+        np.arange(1, 20 * cases_needed(min(alpha, 1 - alpha)) + 100), alpha
+    )
+    unsafe = sizes.loc[sizes["error_high"] > ceiling, "n_cases"].to_numpy()
+    return 5 * np.ceil(max(unsafe.max(initial=0) + 1, cases_needed(alpha)) / 5)
+
+
+def next_steps(row):
+    steps = []
+    if row["auroc_high"] < 0.5:
+        steps.append("Check which way the score and the outcome are coded.")
+    off = risk_faults(row) or any(above_alpha(row, among) for among in ERRORS)
+    if row["helped"] or (off and (row["train"] != row["test"] or row["given"])):
+        along = " along {helped}" if row["helped"] else ""
+        steps.append(f"Calibrate in this population{along}, as `mccprs fit` does.")
+    if row["to_add"]:
+        steps.append("Add {to_add} to `context`.")
+    if row["stubborn"]:
+        steps.append("Do not rely on alpha within groups of {stubborn}, even then.")
+    short = [among for among in ERRORS if row[f"more_{among}"] > 0]
+    if short:
+        more = " and ".join(f"{{more_{among}:n}} more {among}" for among in short)
+        steps.append(
+            f"Collect about {more}, to keep the error of a local calibration under {{ceiling:2%}}."
+        )
+    else:
+        steps.append("There are enough cases and controls to calibrate locally.")
+    return " ".join(steps)
+
+
+def flow_diagram(excluded, populations):
+    """The totals are sums of what is shown, so no subtraction gives a withheld count."""
+
+    def lines(counts):
+        return [
+            cell_text(f"{reason}: {{n:n}}", {"n": n, "note": "withheld"})
+            for reason, n in counts.items()
+            if n != 0
+        ]
+
+    def left_out(counts):
+        return (
+            ["Left out", *lines(counts)] if lines(counts) else ["Nobody left out"]
+        )
+
+    kept = populations["people"].sum()
+    reasons = dict(zip(excluded["reason"], excluded["people"], strict=True))
+    bands = [
+        [
+            lines({"Rows read": kept + excluded["people"].sum()}),
+            left_out(reasons),
+            lines({"In the study": kept}),
+        ]
+    ]
+    for row in populations.to_dict("records"):
+        trained = row["train"] == row["test"]
+        roles = {row["training"]: trained, "testing": row["tested"]}
+        role = " and ".join(name for name, plays in roles.items() if plays)
+        used = lines({"Cases": row["n_cases"], "Controls": row["n_controls"]})
+        losses = {
+            "outcome unknown": row["no_outcome"],
+            "follow-up too short": row["censored"],
+            "related to the training people": row["related"],
+            "population not analysed": row["unused"],
+        }
+        name = [Filler().format("{test}", **row), *lines({"People": row["people"]})]
+        bands.append(
+            [
+                name,
+                left_out(losses),
+                [f"For {role}", *used] if role else ["Not analysed"],
+            ]
+        )
+    texts = [
+        ["\n".join(fill(line, 30) for line in box) for box in band]
+        for band in bands
+    ]
+    heights = np.array(
+        [max(text.count("\n") for text in band) + 3.5 for band in texts]
+    )
+    middles = heights.cumsum() - heights / 2
+    figure, ax = plt.subplots(figsize=(8, 0.16 * heights.sum() + 0.2))
+    ax.set(xlim=(0, 8), ylim=(heights.sum(), 0))
+    ax.axis("off")
+    line = {"color": "#6b6b6b", "lw": 1}
+    for band, y in zip(texts, middles, strict=True):
+        ax.plot([1.4 if y == middles[0] else 0.05, 6.7], [y, y], **line)
+        for x, text, colour in zip(
+            (1.4, 4.05, 6.7), band, ("#e8f1f8", "white", "#e8f1f8"), strict=True
+        ):
+            box = {"boxstyle": "round,pad=0.5", "fc": colour, "ec": "#6b6b6b"}
+            ax.text(x, y, text, ha="center", va="center", size=9, bbox=box)
+    # From everyone in the study, round to each population.
+    ax.plot(
+        [6.7, 6.7, 0.05, 0.05],
+        [middles[0], heights[0], heights[0], middles[-1]],
+        **line,
+    )
+    return figure
+
+
+# %% tags=["remove-input"]
 page = Page(
     study,
     alpha=alpha,
@@ -44,76 +257,309 @@ page = Page(
     combine=combine,
     horizon=horizon,
 )
-alpha = page.study.alpha
+design, alpha = page.design, page.study.alpha
+given, slack = design.model == "given", 2 if design.min_count > 1 else 0
 validity = page.results("validity").query("alpha == @alpha")
+performance = page.results("performance")
+found = answers(validity, performance, design.model).assign(
+    slack=slack, given=given
+)
+found = found.sort_values(
+    "outcome", key=lambda names: names.map(design.outcomes.index), kind="stable"
+)
 
-# %% tags=["remove-input"]
+if given:
+    opening = "{name} judges {columns}, with no refitting, as a prediction of {outcomes}{by}. Labels are calibrated on"
+else:
+    predictors = "predictor" if len(design.predictors) == 1 else "predictors"
+    opening = (
+        "{name} predicts {outcomes}{by} from {n} "
+        + predictors
+        + ". Models are trained on"
+    )
 page.say(
-    "{name} predicts {outcomes} from {n} "
-    + ("predictor" if len(page.design.predictors) == 1 else "predictors")
-    + ". Models are trained on {train} and tested in {test}, at alpha = {alpha:g}.",
-    name=page.design.name,
-    outcomes=validity["outcome"].unique(),
-    n=len(page.design.predictors),
-    train=validity["train"].unique(),
-    test=validity["test"].unique(),
+    opening + " {train} and tested in {test}, at alpha = {alpha:g}.",
+    name=design.name,
+    columns=design.given_columns,
+    outcomes=found["outcome"].unique(),
+    by=f" by time {design.horizon:g}"
+    if len(design.time) == len(design.outcomes)
+    else "",
+    n=len(design.predictors),
+    train=found["train"].unique(),
+    test=found["test"].unique(),
     alpha=alpha,
 )
 page.report_skipped()
-if page.design.min_count > 1:
+
+# %% [markdown]
+# ## What did the study find?
+#
+# A *case* is someone with the outcome, and a *control* someone without it. *AUROC* is the chance that a case outranks a
+# control, where 0.5 is a coin toss. Risks are *calibrated* if they match what is observed, with a *slope* of 1.
+# Mondrian cross-conformal prediction {cite:p}`kodji2026` gives each person the label "case", "control", or both if it
+# is unsure. Someone who loses their true label is *missed*, which is an *error*. The aim is to miss at most a share
+# *alpha* of each class.
+
+# %% tags=["remove-input"]
+measures = {
+    "auroc": interval("AUROC", "auroc", "2"),
+    "predicted": ("Predicted / Observed", "{predicted:2%} / {observed:2%}"),
+    "calibration_slope": interval("Slope", "calibration_slope", "2"),
+    "auroc_gain": interval("AUROC that the scores add", "auroc_gain", "2"),
+}
+measures = {
+    name: column for name, column in measures.items() if found[name].notna().any()
+}
+undefined = found[list(measures)].isna().any(axis="columns")
+page.table(
+    found.assign(note=np.where(undefined, "not known", "withheld")),
+    [
+        *(["outcome"] if len(design.outcomes) > 1 else []),
+        ("Calibrated → tested", "{comparison}") if given else "comparison",
+        ("People / Cases", "{people:n} / {n_cases:n}"),
+        *measures.values(),
+        interval("Error, cases", "error_cases", "2%"),
+    ],
+    "Main results. Risks and errors are as transferred, before any local calibration. Brackets hold 95% intervals.",
+    folded=False,
+    export=True,
+)
+
+ceiling = min(2 * alpha, (1 + alpha) / 2)
+enough = enough_people(alpha, ceiling)
+subgroups = page.results("subgroups").assign(slack=slack)
+for row in found.to_dict("records"):
+    own = subgroups[
+        (subgroups[KEYS] == [row[key] for key in KEYS]).all(axis="columns")
+    ]
+    before, after = (
+        failing_groups(own[own["method"] == method]) if len(own) else []
+        for method in ("published", "conditional")
+    )
+    failed, still = (
+        dict.fromkeys(one["variable"] for one in groups)
+        for groups in (before, after)
+    )
+    row |= {
+        "groups": [
+            Filler().format("{among} with {variable} {group} ({error:.0%})", **one)
+            for one in before[:3]
+        ],
+        "helped": [
+            name for name in failed if name in design.along and name not in still
+        ],
+        "stubborn": [name for name in still if name in design.along],
+        "to_add": [name for name in still if name not in design.along],
+        "ceiling": ceiling,
+        "horizon": design.horizon,
+        **{f"more_{among}": enough - row[f"n_{among}"] for among in ERRORS},
+    }
+    where = (
+        ""
+        if given
+        else ", cross-validated"
+        if row["train"] == row["test"]
+        else ", trained on {train}"
+    )
+    if given and len(design.train) > 1:
+        where = ", calibrated on {train}"
+    size = "{people:n} people, of whom {n_cases:n} are cases."
+    if row["outcome"] in design.time:
+        size = "{people:n} people whose outcome at time {horizon:g} is known, of whom {n_cases:n} are cases."
+    points = {"Ranking": ranking(row), "Calibration": calibration(row)}
+    if design.scores:
+        points["The scores, in a fitted model" if given else "The scores"] = gain(
+            row
+        )
+    points["Missed"] = missed(row)
+    if before:
+        points["Missed"] += (
+            " Among subgroups, the error is most clearly above alpha for {groups}."
+        )
+    points["Next"] = next_steps(row)
+    bullets = "".join(f"\n- *{topic}.* {text}" for topic, text in points.items())
+    page.say(f"**{{outcome}} in {{test}}**{where}: {size}\n{bullets}", **row)
+
+# %% [markdown]
+# A verdict is given only where its 95% interval supports it, so "no clear fault" is not proof that there is none: read
+# the interval. Among many verdicts, a few will still come by chance. A subgroup is named only after allowing for the
+# number of subgroups, and a small one can be badly served without being named.
+
+# %% tags=["remove-input"]
+page.say(
+    "A local calibration needs {fewest:n} cases before it can call anyone a control. With {enough:n} of a class, 39 "
+    "calibrations in 40 keep its error under {ceiling:2%}. Relatives, uneven follow-up and a context all call for more.",
+    fewest=cases_needed(alpha),
+    enough=enough,
+    ceiling=ceiling,
+)
+if design.min_count > 1:
     page.say(
         "So that this book can be shared, a count of people under {n}, other than zero, is withheld with whatever "
         "rests on it, and every other count is rounded to the nearest 5. Rates come from those rounded counts and "
         "other statistics keep two digits, in figures and downloads too, so totals may not add up.",
-        n=page.design.min_count,
+        n=design.min_count,
+    )
+
+# %% [markdown]
+# ## Can the risks be taken at face value?
+#
+# They can where a curve follows the diagonal. Below it risks are too high, and above it too low. The method `published`
+# is the risk as transferred. The method `local` recalibrates it in the population tested, each person with the
+# outcomes of others.
+
+# %% tags=["remove-input"]
+curves = page.results("calibration_curves")
+if curves.empty:
+    page.say(
+        "*No population has the risks and the people that a calibration plot needs.*"
+    )
+for number, (outcome, rows) in enumerate(curves.groupby("outcome", sort=False)):
+    page.figure(
+        plots.curves(
+            rows.query("method != 'conditional'"),
+            "predicted",
+            "observed",
+            hue="method",
+            panel="comparison",
+            diagonal=True,
+            share=False,
+            percent="xy",
+            xlabel="Predicted risk",
+            ylabel="Observed risk",
+        ),
+        "Calibration for {outcome}. Curves are smooth fits over the middle 95% of risks, with 95% bands.",
+        alt="{outcome}: observed against predicted risk in each population, as transferred and after local calibration.",
+        folded=number > 0,
+        export=True,
+        outcome=outcome,
     )
 
 # %% [markdown]
 # ## Is the error level held?
 #
-# A score is unusual only by comparison with other people, who are called the *calibration set*. The method `published`
-# takes them from the training population, as the paper does. The method `local` takes them from the population being
-# tested, which keeps its error near alpha by construction. Read the error among cases first: they are usually few, so
-# an overall figure can hide it.
+# It is where an error lies at alpha or to its left. A score is unusual only by comparison with other people, the
+# *calibration set*. The method `published` takes them from the first population of each pair, and `local` from the one
+# being tested, which keeps its error near alpha by construction. *Coverage* is the share of people with a single label.
 
-# %% tags=["hide-input"]
+# %% tags=["remove-input"]
 shown = validity.query("method in ['published', 'local']")
-errors = results.longer(
-    shown.query("method == 'published'"),
-    {"cases": "error_cases", "controls": "error_controls"},
-    "among",
-    "error",
-)
-too_high = errors.query("error_low > @alpha")
-if errors["error"].isna().all():
-    page.say(
-        "**This book cannot say:** every error rests on too few people to show."
-    )
-elif too_high.empty:
-    page.say(
-        "**{verdict}** For `published`, no error shown has its whole interval above alpha.",
-        verdict="This book can answer only in part, as some errors are withheld."
-        if errors["error"].isna().any()
-        else "Yes, as far as these data can tell.",
-    )
-else:
-    page.say(
-        "**Not everywhere.** For `published`, the whole interval lies above alpha in {places}. The highest such error "
-        "is {error:.0%}, among {among}, for {outcome} in {test} when trained on {train}.",
-        places=too_high["test"].unique(),
-        **too_high.loc[too_high["error"].idxmax()],
-    )
 for number, (outcome, rows) in enumerate(shown.groupby("outcome", sort=False)):
     page.figure(
         results.error_and_coverage(rows, "comparison", alpha),
-        "{outcome}: error in each class, and the share with a single label. The dashed line is alpha. Bars are 95% "
-        "intervals; for a local error, the range to expect on new people.",
+        "Error and coverage for {outcome}. The dashed line is alpha. Bars are 95% intervals; for a local error, the "
+        "range to expect on new people.",
         alt="{outcome}: error among cases, error among controls and coverage, for each method and population.",
         folded=number > 0,
+        export=True,
         outcome=outcome,
     )
 page.report_gaps(shown)
 
 # %% [markdown]
+# ## Who took part?
+#
+# The flow follows every row of the first data file, to the analysis or to the reason that it was left out.
+
+# %% tags=["remove-input"]
+excluded = page.results("exclusions")
+flow = page.results("flow").assign(training="calibration" if given else "training")
+for number, ((outcome, train), rows) in enumerate(
+    flow.groupby(["outcome", "train"], sort=False)
+):
+    page.figure(
+        flow_diagram(excluded, rows),
+        "Participant flow for {outcome}, with {train} for {training}."
+        + (
+            " The two totals are sums of rounded counts, without any that are withheld."
+            if slack
+            else ""
+        ),
+        alt="{outcome}: the rows read, those left out and why, and the cases and controls in each population.",
+        folded=number > 0,
+        export=True,
+        outcome=outcome,
+        train=train,
+        training=rows["training"].iloc[0],
+    )
+page.table(
+    *characteristics_layout(page.results("characteristics")),
+    "Characteristics of each population. Entries are a mean (standard deviation), or a count (share of those with a "
+    "known value). The p-value compares the test populations.",
+    folded=True,
+    export=True,
+)
+
+# %% [markdown]
+# ## What is in the model?
+
+# %% tags=["remove-input"]
+coefficients = page.results("coefficients")
+if given:
+    page.say(
+        "Nothing was fitted to make {columns}, so there are no coefficients.",
+        columns=design.given_columns,
+    )
+elif coefficients.empty:
+    page.say(
+        "The model is made of boosted trees, which no table of coefficients describes. `mccprs fit` saves it."
+    )
+else:
+    page.say(
+        "A person's score is the intercept, plus each predictor times its coefficient. A calibration curve then turns "
+        "the score into a risk. Coefficients describe the prediction, and are not the effects of causes. To use the "
+        "model, save it in full with `mccprs fit`."
+    )
+    page.table(
+        coefficients.assign(
+            note=np.where(
+                coefficients["coefficient"].isna(), "withheld", "not defined"
+            )
+        ),
+        [
+            "outcome",
+            ("Trained on", "{train}"),
+            "variable",
+            ("Per unit", "{coefficient:2}"),
+            ("Per SD", "{per_sd:2}"),
+        ],
+        "Coefficients of the model. They are log-odds with cases and controls counting equally, averaged over the "
+        "{folds} folds. The SD is that of the training people.",
+        export=True,
+        folds=design.folds,
+    )
+effects = page.results("score_effects")
+if len(effects):
+    names = {
+        "odds_ratio_per_sd": "Odds ratio",
+        "hazard_ratio_per_sd": "Hazard ratio",
+    }
+    effects = effects[effects["metric"].isin(names)].drop_duplicates(
+        ["outcome", "test", "score"]
+    )
+    page.table(
+        effects.assign(metric=effects["metric"].map(names)),
+        [
+            "outcome",
+            "test",
+            ("Score", "{score}"),
+            ("Measure", "{metric}"),
+            ("Per SD", "{estimate:2} ({low:2} to {high:2})"),
+        ],
+        "Association of each score with the outcome. Each is fitted in the test population, one score at a time, "
+        "given the covariates and PCs. Brackets hold 95% intervals.",
+        export=True,
+    )
+
+# %% [markdown] tags=["exports"]
+# ## Files for a manuscript
+#
+# These are in the folder `exports`, and show the same numbers as the pages. The checklists are explained in
+# [Designing a validation](validation.ipynb).
+
+# %% [markdown]
+# ## The chapters
+#
 # ```{tableofcontents}
 # ```

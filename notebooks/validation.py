@@ -37,11 +37,12 @@ horizon = None
 draws = 100  # simulated studies behind each average
 
 # %% tags=["hide-input", "definitions"]
+from importlib.metadata import version
+
 import pandas as pd
 
 from mccprs.book.page import Page
 from mccprs.figures import plots
-from mccprs.figures.style import label
 from mccprs.figures.text import in_words
 
 # %% tags=["hide-input"]
@@ -238,61 +239,7 @@ page.data = page.study.data_label
 # %% [markdown]
 # ## This study's report
 #
-# A study file can answer only part of what a reader needs. The rest is left open, for its authors.
-
-
-# %% tags=["hide-input", "definitions"]
-def checklist(study, analysed):
-    """Each item, and what the study file shows. It never claims what a study file cannot know."""
-    yours = "To be stated by the authors"
-    train, test = (list(analysed[role].unique()) for role in ("train", "test"))
-    overlap = "No ID appears twice."
-    if both := [name for name in test if name in train]:
-        overlap += f" In {in_words(both)}, each person is scored by a model fitted without them."
-    relatives = (
-        "No family column, so relatives were neither removed nor accounted for."
-    )
-    if study.family:
-        relatives = "Families share a fold, and test people with a relative in training are left out."
-    follow_up = yours
-    if study.source == "ukb":
-        before = "are left out" if study.incident_only else "count"
-        follow_up = f"Events before baseline {before}; events count for {study.horizon or study.follow_up_years:g} years after it."
-    sampling = "Not declared case-control, so the sample's prevalence is used."
-    if study.prevalence or study.case_control:
-        sampling = (
-            f"Case-control. Prevalence is stated for: {in_words(study.prevalence)}."
-        )
-    return {
-        "Populations": f"Trained on {in_words(train)}; tested in {in_words(test)}.",
-        "How populations were defined": yours,
-        "Scores": f"{in_words(study.scores)}.",
-        "Score version, and whether it was fixed in advance": yours,
-        "Other predictors": "; ".join(map(label, study.pcs + study.covariates))
-        or "None",
-        "Overlap between training and test": overlap,
-        "Overlap with the scores' discovery studies": yours,
-        "Relatedness": relatives,
-        "Outcomes": f"{in_words(study.outcomes)}, each coded once for all populations.",
-        "Ascertainment and follow-up": follow_up,
-        "Sampling": sampling,
-        "Transformation": "Predictors are imputed and standardised in each training fold, not in test people.",
-        "Recalibration": "The model as trained and its local recalibration are reported apart.",
-        "Measures": f"AUROC, and error by class at alpha = {study.alpha:g}; {study.folds} folds, seed {study.seed}.",
-    }
-
-
-# %% tags=["hide-input"]
-answers = checklist(page.design, page.results("discrimination"))
-page.table(
-    pd.DataFrame(answers.items(), columns=["item", "answer"]),
-    [("Item", "{item}"), ("In this study", "{answer}")],
-    "Reporting checklist.",
-)
-page.report_skipped()
-
-# %% [markdown]
-# The headline of such a report is the AUROC of everyone in each test population, with an interval.
+# The headline of a report is how well the model ranks everyone in each test population, with an interval.
 
 # %%
 areas = page.results("discrimination").query(
@@ -306,6 +253,7 @@ page.figure(
     ),
     "Whole-sample AUROC. Lines are 95% intervals, {how}. The dashed line is a coin toss.",
     alt="AUROC with its interval for each outcome and each pair of training and test populations.",
+    export=True,
     how="clustered by family"
     if page.design.family
     else "which treat people as unrelated, since the study has no family column",
@@ -316,6 +264,414 @@ page.table(
     "Every AUROC in the figure.",
     folded=True,
 )
+page.report_skipped()
+
+# %% [markdown]
+# Journals ask for much more, and two checklists say what. TRIPOD+AI {cite:p}`collins2024` is for any prediction model,
+# and its items keep their own numbers here. PRS-RS {cite:p}`wand2021` is for polygenic scores. It names its 22 items,
+# so we number them in their published order. The wording is ours and is short: answer against the originals.
+#
+# A run knows what it did to the data, but not where they came from or what the results mean. Each item therefore has
+# what the run can state, and what is left for the authors.
+
+# %% [markdown] tags=["paper"]
+# "First page" means that of the book which `mccprs build --study` writes for a study of your own.
+
+
+# %% tags=["hide-input", "definitions"]
+def facts(study, analysed):
+    """What the run did, by topic. `analysed` lists its comparisons, so a skipped population is not claimed."""
+    train, test, outcomes = (
+        list(analysed[key].unique()) for key in ("train", "test", "outcome")
+    )
+    given, timed = (
+        study.model == "given",
+        [name for name in outcomes if name in study.time],
+    )
+    scores, others = in_words(study.scores), study.pcs + study.covariates
+    groups = dict.fromkeys(study.along + study.subgroups)
+    penalty = (
+        "chosen by cross-validation" if study.penalty == "cv" else study.penalty
+    )
+    net = f"elastic-net logistic regression (penalty {penalty}, lasso share {study.l1_ratio:g})"
+    estimator = {
+        "elastic_net": f"An {net}",
+        "logistic": "A logistic regression, with a weak prior only if a coefficient runs away",
+        "xgboost": f"XGBoost trees, added to an {net}",
+        "lightgbm": f"LightGBM trees, added to an {net}",
+    }[getattr(study, "estimator", "elastic_net")]
+    linear = "trees" not in estimator
+
+    def sentences(*parts):
+        return " ".join(part for part in parts if part)
+
+    def when(condition, text, otherwise=""):
+        return text if condition else otherwise
+
+    def fitted(text):
+        return when(
+            given, "Does not apply to a prediction that is judged as given.", text
+        )
+
+    both = [name for name in test if name in train]
+    return {
+        "aim": when(
+            given,
+            f"Evaluates {in_words(study.given_columns)} as given. Labels are calibrated on {in_words(train)}; tested in {in_words(test)}.",
+            f"Develops and evaluates a model. Trained on {in_words(train)}; tested in {in_words(test)}.",
+        ),
+        "sampling": when(
+            study.prevalence,
+            f"Cases were oversampled; a prevalence is stated for {in_words(study.prevalence)}.",
+            when(
+                study.case_control,
+                "Declared case-control, with no prevalence stated.",
+            ),
+        ),
+        "populations": f"Populations analysed: {in_words(dict.fromkeys(train + test))}.",
+        "checks": "IDs were checked for repeats, and columns for unreadable values, by the same rules in every population.",
+        "outcome": sentences(
+            f"{in_words(outcomes)}, coded alike in every population.",
+            timed
+            and f"For {in_words(timed)}, the horizon is {study.horizon:g}, in the unit of the time column.",
+            when(
+                set(timed) & set(study.competing),
+                "People with a competing event count as controls.",
+            ),
+            when(
+                study.source == "ukb" and not timed,
+                f"Events count for {study.follow_up_years:g} years after baseline; earlier events "
+                + when(study.incident_only, "are left out.", "count too."),
+            ),
+        ),
+        "predictors": f"{in_words(study.predictors)}.",
+        "scores": when(
+            study.scores,
+            f"{scores}, taken as supplied.",
+            "The study lists no polygenic score.",
+        ),
+        "others": when(
+            study.covariates,
+            f"{in_words(study.covariates)}.",
+            "The study lists none.",
+        ),
+        "size": "The first page says how many cases a local calibration needs.",
+        "missing": sentences(
+            "People with no outcome, or without over half of the predictors, are left out.",
+            when(
+                given,
+                "A given value is never imputed.",
+                "Other gaps take the median of the people fitted on.",
+            ),
+            when(
+                timed,
+                "Those censored before the horizon are made up for by inverse-probability weights.",
+            ),
+        ),
+        "split": sentences(
+            when(
+                not given,
+                f"The training people are split into {study.folds} folds, by seed {study.seed}.",
+            ),
+            when(
+                both and not given,
+                f"In {in_words(both)}, each person is scored by a model fitted without them.",
+            ),
+            when(
+                study.family,
+                "Families share a fold, and test people with a relative in training are left out.",
+                "There is no family column, so relatives were neither removed nor accounted for.",
+            ),
+        ),
+        "form": fitted(
+            sentences(
+                "Categories become indicators.",
+                when(
+                    linear,
+                    "Numbers enter as straight lines, with no interactions.",
+                    "Trees can add curves and interactions.",
+                ),
+                when(
+                    "elastic-net" in estimator,
+                    "The penalty applies to standardised predictors.",
+                ),
+            )
+        ),
+        "model": fitted(
+            f"{estimator}. One is fitted without each fold, and their scores are averaged."
+        ),
+        "integrated": when(
+            study.scores and others,
+            when(given, "For comparison only, the", "The")
+            + f" scores are fitted together with {in_words(others)}.",
+            "No model joins scores with other predictors.",
+        ),
+        "clusters": "Each population is reported apart. Nothing is pooled across them.",
+        "measures": sentences(
+            f"AUROC, Brier score, calibration, net benefit, and error in each class at alpha = {study.alpha:g}.",
+            when(
+                study.scores,
+                "The model with the scores is compared with one without them, in the same people.",
+            ),
+        ),
+        "updating": sentences(
+            "Risks and labels are recalibrated in each test population, never with a person's own outcome.",
+            when(
+                study.along,
+                f"They are also calibrated along {in_words(study.along)}.",
+            ),
+        ),
+        "computed": f"By mccprs {version('mccprs')}.",
+        "imbalance": sentences(
+            when(
+                "elastic-net" in estimator and not given,
+                "The elastic net weights cases and controls equally. Risks are then recalibrated on held-out folds.",
+                "Classes are not reweighted or resampled to fit a model.",
+            ),
+            "Each class is calibrated apart for its label.",
+        ),
+        "fairness": "Error in each class is measured in each population"
+        + when(groups, f", and by {in_words(groups)}.", "."),
+        "output": f"A risk, and a set of labels: a label stays if its conformal p-value is above {study.alpha:g}.",
+        "flow": "First page: participant flow.",
+        "characteristics": "First page: characteristics of each population.",
+        "distribution": when(
+            study.scores, "First page: each score's mean and SD in each population."
+        ),
+        "coefficients": fitted(
+            when(linear, "First page: coefficients. ")
+            + "The command mccprs fit can save the whole model."
+        ),
+        "results": "First page: main results, with intervals, for each population.",
+        "effects": when(
+            study.scores, "First page: each score's odds or hazard ratio per SD."
+        ),
+        "ranking": "AUROC, in this chapter."
+        + when(study.scores, " First page: what the scores add to it."),
+        "calibration": "First page: mean risk, slope and plot, wherever a risk can be judged.",
+        "updated": "First page: calibration and error, before and after local calibration.",
+        "subgroups": when(
+            groups,
+            f"Error was examined by {in_words(groups)}. The first page names groups that are clearly above alpha.",
+            "None within a population.",
+        ),
+    }
+
+
+# Each item: its number, its topic, the fact that answers it, and what only the authors can add.
+TRIPOD = [
+    ("1", "Title", None, "Name the kind of study, the people and the outcome."),
+    ("2", "Abstract", None, "Follow the separate checklist for abstracts."),
+    (
+        "3a",
+        "Clinical setting",
+        None,
+        "Why a model is needed, and which ones exist.",
+    ),
+    (
+        "3b",
+        "Purpose",
+        None,
+        "Whom it is for, who uses it, and at what point in care.",
+    ),
+    ("3c", "Inequalities", None, "Known gaps in health between groups."),
+    ("4", "Aims", "aim", "The question behind the study."),
+    (
+        "5a",
+        "Data sources",
+        "sampling",
+        "Where each sample came from, why, and whom it represents.",
+    ),
+    ("5b", "Dates", None, "When recruitment and follow-up began and ended."),
+    ("6a", "Centres", None, "Their kind, number and place."),
+    ("6b", "Eligibility", None, "Who could take part."),
+    ("6c", "Treatment", None, "What people received, and how that was handled."),
+    ("7", "Preparing the data", "checks", "All cleaning done before the run."),
+    (
+        "8a",
+        "Outcome",
+        "outcome",
+        "Its definition, why it was chosen, and whether it was assessed alike in all groups.",
+    ),
+    ("8b", "Outcome assessors", None, "Who they were, if judgement was needed."),
+    ("8c", "Blinding", None, "Whether the outcome was assessed blind."),
+    ("9a", "Choice of predictors", None, "How they were picked before the run."),
+    ("9b", "Predictors", "predictors", "How and when each was measured."),
+    ("9c", "Predictor assessors", None, "Who they were, if judgement was needed."),
+    (
+        "10",
+        "Sample size",
+        "size",
+        "How the size was decided, and why it is enough.",
+    ),
+    ("11", "Missing data", "missing", "Why values are missing."),
+    ("12a", "Use of the data", "split", ""),
+    ("12b", "Form of predictors", "form", "Any transformation before the run."),
+    (
+        "12c",
+        "Model building",
+        "model",
+        "Why this model, and any others that were tried.",
+    ),
+    (
+        "12d",
+        "Differences between clusters",
+        "clusters",
+        "Any centres within a population.",
+    ),
+    ("12e", "Measures", "measures", "Why these suit the purpose."),
+    ("12f", "Updating", "updating", ""),
+    (
+        "12g",
+        "Computing predictions",
+        "computed",
+        "How any supplied score or risk was computed.",
+    ),
+    ("13", "Class imbalance", "imbalance", ""),
+    ("14", "Fairness", "fairness", "Why these groups."),
+    ("15", "Output", "output", "Why this alpha."),
+    (
+        "16",
+        "Training and test data",
+        None,
+        "How their settings, eligibility and definitions differ.",
+    ),
+    ("17", "Ethics", None, "Approval and consent."),
+    ("18a", "Funding", None, "Who paid, and their role."),
+    ("18b", "Interests", None, "Each author's conflicts."),
+    ("18c", "Protocol", None, "Where it is, or that there is none."),
+    (
+        "18d",
+        "Registration",
+        None,
+        "The register and number, or that there is none.",
+    ),
+    ("18e", "Access to data", None, "Whether and how others can get them."),
+    (
+        "18f",
+        "Access to code",
+        "computed",
+        "Where the study file and any other code are.",
+    ),
+    ("19", "Patients and public", None, "How they were involved, if at all."),
+    (
+        "20a",
+        "Flow of people",
+        "flow",
+        "Exclusions before the run, and length of follow-up.",
+    ),
+    (
+        "20b",
+        "Who they are",
+        "characteristics",
+        "Dates, treatments and the amount of missing data.",
+    ),
+    ("20c", "Test against training people", "characteristics", ""),
+    ("21", "Numbers analysed", "flow", ""),
+    (
+        "22",
+        "The full model",
+        "coefficients",
+        "Where others can get it, and on what terms.",
+    ),
+    (
+        "23a",
+        "Performance",
+        "results",
+        "Key subgroups, from the tables of mccprs evaluate.",
+    ),
+    ("23b", "Performance across clusters", "clusters", ""),
+    ("24", "Results of updating", "updated", "The updated model itself."),
+    (
+        "25",
+        "Meaning",
+        None,
+        "What the results mean beside earlier work, fairness included.",
+    ),
+    ("26", "Limits", None, "Biases, uncertainty and reach."),
+    (
+        "27a",
+        "Poor input in use",
+        None,
+        "What to do when a value is absent or doubtful.",
+    ),
+    ("27b", "Demands on users", None, "What they must do and know."),
+    ("27c", "Further work", None, "What should be studied next."),
+]
+PRS_RS = [
+    (
+        "1",
+        "Kind of study",
+        "aim",
+        "Whether each score is new, and its PGS Catalog ID.",
+    ),
+    ("2", "Purpose", None, "What the model should predict, and for what use."),
+    (
+        "3",
+        "Design and recruitment",
+        "sampling",
+        "Design, eligibility and dates, and any overlap with the discovery samples.",
+    ),
+    ("4", "Participants", "characteristics", ""),
+    (
+        "5",
+        "Ancestry",
+        "populations",
+        "How ancestry was assigned, here and in the discovery samples.",
+    ),
+    ("6", "Genetic data", None, "Genotyping, imputation and quality control."),
+    ("7", "Other variables", "others", "How each was measured."),
+    ("8", "Outcome", "outcome", "How it was defined and found."),
+    ("9", "Missing data", "missing", "How missing genotypes were handled."),
+    (
+        "10",
+        "Making the score",
+        "scores",
+        "Its variants, weights and tuning, and whether it was fixed in advance.",
+    ),
+    ("11", "Kind of model", "model", ""),
+    ("12", "Combined model", "integrated", "Why these variables."),
+    ("13", "Spread of the score", "distribution", "Any scaling before the run."),
+    ("14", "Strength of association", "effects", "Variance explained, if wanted."),
+    ("15", "Discrimination", "ranking", ""),
+    ("16", "Calibration", "calibration", ""),
+    ("17", "Subgroups", "subgroups", "Which were planned in advance."),
+    ("18", "Meaning", None, "What the score adds to what is used now."),
+    ("19", "Limits", None, "Biases and unknowns."),
+    ("20", "Reach", None, "Whom the results apply to."),
+    ("21", "Intended use", None, "Whether and how it could serve in care."),
+    (
+        "22",
+        "Openness",
+        None,
+        "Where the variants, weights and results are deposited.",
+    ),
+]
+
+
+def checklist(items, known):
+    rows = [
+        (number, topic, known[fact] if fact else "", rest)
+        for number, topic, fact, rest in items
+    ]
+    return pd.DataFrame(rows, columns=["item", "topic", "run", "authors"])
+
+
+# %% tags=["hide-input"]
+known = facts(page.design, areas)
+for name, items in {"TRIPOD+AI": TRIPOD, "PRS-RS": PRS_RS}.items():
+    page.table(
+        checklist(items, known),
+        [
+            ("Item", "{item}"),
+            ("Topic", "{topic}"),
+            ("From this run", "{run}"),
+            ("Left for the authors", "{authors}"),
+        ],
+        "{name} checklist.",
+        export=True,
+        name=name,
+    )
 
 # %% [markdown]
 # ## What this means for MCCP
