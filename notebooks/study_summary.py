@@ -38,23 +38,55 @@ from mccprs.figures.text import Filler
 
 KEYS = ["outcome", "train", "test"]
 ERRORS = {"cases": "error_cases", "controls": "error_controls"}
-RISK = ["predicted", "observed", "calibration_intercept", "calibration_slope"]
+MEASURES = {
+    "auroc": interval("AUROC", "auroc", "2"),
+    "predicted": ("Predicted", "{predicted:2%}"),
+    "observed": interval("Observed", "observed", "2%"),
+    "calibration_intercept": interval("Intercept", "calibration_intercept", "2"),
+    "calibration_slope": interval("Slope", "calibration_slope", "2"),
+    "brier": interval("Brier score", "brier", "2"),
+    "auroc_gain": interval("AUROC gain", "auroc_gain", "2"),
+    "brier_gain": interval("Brier score gain", "brier_gain", "2"),
+    "net_benefit_gain": interval("Net benefit gain", "net_benefit_gain", "2"),
+    "single_label_gain": interval(
+        "Gain in single labels", "single_label_gain", "2%"
+    ),
+}
+
+
+def measured(performance, model, method):
+    """A row for each comparison, with a column for each measure and for each end of its interval."""
+    rows = performance.query(
+        "variable == 'all' and group == 'all' and model == @model and method == @method"
+    )
+    ends = {"estimate": "", "low": "_low", "high": "_high"}
+    table = rows.pivot(index=KEYS, columns="metric", values=list(ends)).astype(
+        float
+    )
+    table.columns = [metric + ends[end] for end, metric in table.columns]
+    return table.reindex(
+        columns=[name + end for name in MEASURES for end in ends.values()]
+    )
 
 
 def answers(validity, performance, model):
-    """A row for each comparison: its errors as transferred, and each measure with its interval."""
-    table = validity.query("method == 'published'").set_index(KEYS)
-    everyone = performance.query("variable == 'all' and group == 'all'")
+    """Each comparison's errors and risks as transferred, its ranking, and what the scores add."""
+    table = validity.query("method == 'published'").join(
+        measured(performance, model, "published").filter(
+            regex="^(predicted|observed|calibration)"
+        ),
+        on=KEYS,
+    )
     # Local calibration keeps the order of the scores, and exists even where no risk is transferred.
-    sources = dict.fromkeys(RISK, (model, "published"))
-    sources |= {"auroc": (model, "local"), "auroc_gain": ("full", "local")}
-    for metric, (name, method) in sources.items():
-        chosen = everyone[["metric", "model", "method"]] == (metric, name, method)
-        rows = everyone[chosen.all(axis="columns")].set_index(KEYS)
-        for column, end in {"estimate": "", "low": "_low", "high": "_high"}.items():
-            table[metric + end] = rows[column].astype(float)
-    table["people"] = table["n_cases"] + table["n_controls"]
-    return table.reset_index()
+    for name, columns in ((model, "^auroc(_low|_high)?$"), ("full", "_gain")):
+        table = table.join(
+            measured(performance, name, "local").filter(regex=columns), on=KEYS
+        )
+    return table.assign(people=table["n_cases"] + table["n_controls"])
+
+
+def known_columns(table, names):
+    return [MEASURES[name] for name in names if table[name].notna().any()]
 
 
 def with_interval(name, spec="2"):
@@ -78,8 +110,7 @@ def risk_faults(row):
     found = {
         "too high": row["calibration_intercept_high"] < 0,
         "too low": row["calibration_intercept_low"] > 0,
-        "too spread out": row["calibration_slope_high"] < 1
-        and row["calibration_slope_high"] >= 0,
+        "too spread out": 0 <= row["calibration_slope_high"] < 1,
         "in the wrong order": row["calibration_slope_high"] < 0,
         "too close together": row["calibration_slope_low"] > 1,
     }
@@ -115,7 +146,9 @@ def missed(row):
     sentences = []
     for among, name in ERRORS.items():
         if pd.isna(row[name]):
-            sentences.append(f"The error among {among} is withheld.")
+            sentences.append(
+                f"The error among {among} is withheld, as it rests on too few people."
+            )
             continue
         verdict = ", clearly above alpha" if above_alpha(row, among) else ""
         sentences.append(f"{with_interval(name, '2%')} of {among}{verdict}.")
@@ -203,9 +236,9 @@ def flow_diagram(excluded, populations):
         role = " and ".join(name for name, plays in roles.items() if plays)
         used = lines({"Cases": row["n_cases"], "Controls": row["n_controls"]})
         losses = {
-            "outcome unknown": row["no_outcome"],
+            row["unknown"]: row["no_outcome"],
             "follow-up too short": row["censored"],
-            "related to the training people": row["related"],
+            f"relative used for {row['training']}": row["related"],
             "population not analysed": row["unused"],
         }
         name = [Filler().format("{test}", **row), *lines({"People": row["people"]})]
@@ -230,6 +263,7 @@ def flow_diagram(excluded, populations):
     line = {"color": "#6b6b6b", "lw": 1}
     for band, y in zip(texts, middles, strict=True):
         ax.plot([1.4 if y == middles[0] else 0.05, 6.7], [y, y], **line)
+        ax.plot([2.72, 5.38], [y, y], ">", **line)
         for x, text, colour in zip(
             (1.4, 4.05, 6.7), band, ("#e8f1f8", "white", "#e8f1f8"), strict=True
         ):
@@ -283,7 +317,7 @@ page.say(
     columns=design.given_columns,
     outcomes=found["outcome"].unique(),
     by=f" by time {design.horizon:g}"
-    if len(design.time) == len(design.outcomes)
+    if set(design.outcomes) <= set(design.time)
     else "",
     n=len(design.predictors),
     train=found["train"].unique(),
@@ -296,29 +330,37 @@ page.report_skipped()
 # ## What did the study find?
 #
 # A *case* is someone with the outcome, and a *control* someone without it. *AUROC* is the chance that a case outranks a
-# control, where 0.5 is a coin toss. Risks are *calibrated* if they match what is observed, with a *slope* of 1.
+# control, where 0.5 is a coin toss. Risks are *calibrated* if they match what is observed, with a *slope* of 1. The *gain* is
+# what the polygenic scores add to the same model without them.
 # Mondrian cross-conformal prediction {cite:p}`kodji2026` gives each person the label "case", "control", or both if it
 # is unsure. Someone who loses their true label is *missed*, which is an *error*. The aim is to miss at most a share
 # *alpha* of each class.
 
 # %% tags=["remove-input"]
-measures = {
-    "auroc": interval("AUROC", "auroc", "2"),
-    "predicted": ("Predicted / Observed", "{predicted:2%} / {observed:2%}"),
-    "calibration_slope": interval("Slope", "calibration_slope", "2"),
-    "auroc_gain": interval("AUROC that the scores add", "auroc_gain", "2"),
-}
-measures = {
-    name: column for name, column in measures.items() if found[name].notna().any()
-}
-undefined = found[list(measures)].isna().any(axis="columns")
+headline = [
+    name
+    for name in ("auroc", "calibration_slope", "auroc_gain")
+    if found[name].notna().any()
+]
+pair = "Calibrated → tested" if given else "Trained → tested"
+who = (
+    (f"Outcome / {pair}", "{outcome}: {comparison}")
+    if len(design.outcomes) > 1
+    else (pair, "{comparison}")
+)
+mean_risks = ("Predicted / Observed", "{predicted:2%} / {observed:2%}")
 page.table(
-    found.assign(note=np.where(undefined, "not known", "withheld")),
+    found.assign(
+        note=np.where(
+            found[headline].isna().any(axis="columns"), "not known", "withheld"
+        )
+    ),
     [
-        *(["outcome"] if len(design.outcomes) > 1 else []),
-        ("Calibrated → tested", "{comparison}") if given else "comparison",
+        who,
         ("People / Cases", "{people:n} / {n_cases:n}"),
-        *measures.values(),
+        *known_columns(found, ["auroc"]),
+        *([mean_risks] if found["predicted"].notna().any() else []),
+        *known_columns(found, ["calibration_slope", "auroc_gain"]),
         interval("Error, cases", "error_cases", "2%"),
     ],
     "Main results. Risks and errors are as transferred, before any local calibration. Brackets hold 95% intervals.",
@@ -436,6 +478,56 @@ for number, (outcome, rows) in enumerate(curves.groupby("outcome", sort=False)):
         outcome=outcome,
     )
 
+# %% tags=["remove-input"]
+risks = pd.concat(
+    found[KEYS]
+    .join(measured(performance, design.model, method), on=KEYS)
+    .assign(method=method)
+    for method in ("published", "local")
+).dropna(subset="predicted")
+if len(risks):
+    page.table(
+        risks.sort_index(kind="stable"),
+        [
+            who,
+            "method",
+            *known_columns(
+                risks,
+                [
+                    "predicted",
+                    "observed",
+                    "calibration_intercept",
+                    "calibration_slope",
+                    "brier",
+                ],
+            ),
+        ],
+        "Accuracy of the risks. An intercept under 0 means that they are too high. The Brier score is their mean "
+        "squared error. Brackets hold 95% intervals.",
+        folded=True,
+        export=True,
+    )
+if gains := known_columns(
+    found, [name for name in MEASURES if name.endswith("_gain")]
+):
+    thresholds = (
+        performance.query("metric == 'net_benefit_gain'")
+        .groupby(KEYS)["threshold"]
+        .first()
+    )
+    page.table(
+        found.join(thresholds, on=KEYS).assign(note=""),
+        [
+            who,
+            *gains,
+            *([("Acting above", "{threshold:.0%}")] if len(thresholds) else []),
+        ],
+        "What the scores add. Each is the gain over the same model without them, after local calibration, and above 0 "
+        "is better. Net benefit is for acting above the risk shown. Brackets hold 95% intervals.",
+        folded=True,
+        export=True,
+    )
+
 # %% [markdown]
 # ## Is the error level held?
 #
@@ -464,7 +556,10 @@ page.report_gaps(shown)
 
 # %% tags=["remove-input"]
 excluded = page.results("exclusions")
-flow = page.results("flow").assign(training="calibration" if given else "training")
+flow = page.results("flow").assign(
+    training="calibration" if given else "training",
+    unknown="no outcome or given value" if given else "outcome unknown",
+)
 for number, ((outcome, train), rows) in enumerate(
     flow.groupby(["outcome", "train"], sort=False)
 ):
@@ -507,8 +602,8 @@ elif coefficients.empty:
     )
 else:
     page.say(
-        "A person's score is the intercept, plus each predictor times its coefficient. A calibration curve then turns "
-        "the score into a risk. Coefficients describe the prediction, and are not the effects of causes. To use the "
+        "The model takes each predictor times its coefficient, and adds the intercept. A calibration curve then turns "
+        "that sum into a risk. Coefficients describe the prediction, and are not the effects of causes. To use the "
         "model, save it in full with `mccprs fit`."
     )
     page.table(

@@ -331,7 +331,7 @@ def facts(study, analysed):
         "populations": f"Populations analysed: {in_words(dict.fromkeys(train + test))}.",
         "checks": "IDs were checked for repeats, and columns for unreadable values, by the same rules in every population.",
         "outcome": sentences(
-            f"{in_words(outcomes)}, coded alike in every population.",
+            f"{in_words(outcomes)}, read by one coding in every population.",
             timed
             and f"For {in_words(timed)}, the horizon is {study.horizon:g}, in the unit of the time column.",
             when(
@@ -339,8 +339,8 @@ def facts(study, analysed):
                 "People with a competing event count as controls.",
             ),
             when(
-                study.source == "ukb" and not timed,
-                f"Events count for {study.follow_up_years:g} years after baseline; earlier events "
+                study.source == "ukb",
+                f"Dated events count for {study.horizon or study.follow_up_years:g} years after baseline; earlier ones "
                 + when(study.incident_only, "are left out.", "count too."),
             ),
         ),
@@ -357,15 +357,15 @@ def facts(study, analysed):
         ),
         "size": "The first page says how many cases a local calibration needs.",
         "missing": sentences(
-            "People with no outcome, or without over half of the predictors, are left out.",
+            "People with no outcome are left out.",
             when(
                 given,
-                "A given value is never imputed.",
-                "Other gaps take the median of the people fitted on.",
+                "So is anyone without the given value, which is never imputed.",
+                "So is anyone who lacks over half of the predictors. Other gaps take the median of the people fitted on.",
             ),
             when(
                 timed,
-                "Those censored before the horizon are made up for by inverse-probability weights.",
+                "Inverse-probability weights make up for those censored before the horizon.",
             ),
         ),
         "split": sentences(
@@ -379,7 +379,9 @@ def facts(study, analysed):
             ),
             when(
                 study.family,
-                "Families share a fold, and test people with a relative in training are left out.",
+                "Families share a fold, and test people with a relative in "
+                + when(given, "calibration", "training")
+                + " are left out.",
                 "There is no family column, so relatives were neither removed nor accounted for.",
             ),
         ),
@@ -421,7 +423,7 @@ def facts(study, analysed):
                 f"They are also calibrated along {in_words(study.along)}.",
             ),
         ),
-        "computed": f"By mccprs {version('mccprs')}.",
+        "computed": f"The run used mccprs {version('mccprs')}.",
         "imbalance": sentences(
             when(
                 "elastic-net" in estimator and not given,
@@ -442,14 +444,14 @@ def facts(study, analysed):
             when(linear, "First page: coefficients. ")
             + "The command mccprs fit can save the whole model."
         ),
-        "results": "First page: main results, with intervals, for each population.",
+        "results": "First page: every measure, with its interval, for each population.",
         "effects": when(
             study.scores, "First page: each score's odds or hazard ratio per SD."
         ),
         "ranking": "AUROC, in this chapter."
         + when(study.scores, " First page: what the scores add to it."),
         "calibration": "First page: mean risk, slope and plot, wherever a risk can be judged.",
-        "updated": "First page: calibration and error, before and after local calibration.",
+        "updated": "First page: risks and errors, before and after local calibration.",
         "subgroups": when(
             groups,
             f"Error was examined by {in_words(groups)}. The first page names groups that are clearly above alpha.",

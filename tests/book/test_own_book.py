@@ -4,12 +4,15 @@ import base64
 import io
 import re
 from dataclasses import replace
+from zipfile import ZipFile
 
+import docx
 import numpy as np
 import pandas as pd
 import pytest
 import yaml
 from bs4 import BeautifulSoup
+from pypdf import PdfReader
 
 from mccprs.book.contents import study_book
 from mccprs.book.page import Page
@@ -67,6 +70,19 @@ def study(cohort, tmp_path_factory):
     return folder / "study.yml"
 
 
+def readable(path):
+    """A file's text and metadata."""
+    if path.suffix == ".pdf":
+        pdf = PdfReader(path)
+        return f"{pdf.metadata} {pdf.pages[0].extract_text()}"
+    if path.suffix == ".docx":
+        with ZipFile(path) as parts:
+            return "".join(
+                parts.read(name).decode() for name in ("word/document.xml", "docProps/core.xml")
+            )
+    return path.read_text(errors="ignore")
+
+
 @pytest.fixture(scope="module")
 def texts(study, cli):
     """Every page, notebook and index, and each CSV and SVG that they hold, decoded."""
@@ -78,7 +94,7 @@ def texts(study, cli):
     found = {}
     for path in (out / "html").rglob("*"):
         if path.is_file() and "_static" not in path.parts:
-            name, text = path.relative_to(out / "html").as_posix(), path.read_text(errors="ignore")
+            name, text = path.relative_to(out / "html").as_posix(), readable(path)
             inside = re.findall(r"data:\w+/(csv|svg)[+\w]*;base64,([\w+/=]+)", text)
             for number, (kind, data) in enumerate(inside):
                 found[f"{name}, {number}.{kind}"] = base64.b64decode(data).decode("utf-8-sig")
@@ -122,7 +138,7 @@ def test_no_id_folder_or_path_is_published_and_foreign_files_stay(texts, cohort)
 def test_names_stay_text(texts):
     assert "&lt;img src=x" in texts["notebooks/calibration.html"]
     for name, text in texts.items():
-        assert name.endswith((".csv", ".ipynb")) or "<img src=x" not in text, name
+        assert name.endswith((".csv", ".ipynb", ".pdf")) or "<img src=x" not in text, name
         assert not name.endswith(".csv") or not re.search(r'(^|,)"?=outcome', text, re.M), name
 
 
@@ -131,10 +147,41 @@ def test_small_populations_get_a_sentence_that_makes_sense(texts, outputs):
     summary = " ".join(outputs["notebooks/study_summary.html"].text.split())
     assert "tested in North and Valley, at" in summary
     assert "Island has too few cases or controls to test in" in summary
+    assert "Island has too few cases or controls to train on" in summary
     assert "rounded to the nearest 5" in summary
     assert "withheld" in outputs["notebooks/cohorts.html"].text
     for name, text in texts.items():
         assert not re.search(r"not available|\b0 of (the )?0\b|[Ff]rom (\S+%) to \2", text), name
+
+
+def test_the_paper_is_not_a_readers_reference(texts):
+    assert not [
+        name for name, text in texts.items() if "Paper: " in text and name.endswith(".html")
+    ]
+
+
+def test_the_first_page_links_to_every_export(texts, outputs):
+    files = {name for name in texts if name.startswith("exports/")}
+    links = outputs["notebooks/study_summary.html"].select("li a[download]")
+    assert {link["href"].removeprefix("../") for link in links} == files
+    for subject, suffixes in {
+        "calibration-for": {"svg", "pdf"},
+        "participant-flow": {"svg", "pdf"},
+        "main-results": {"docx", "tex"},
+        "coefficients": {"docx", "tex"},
+        "tripod-ai": {"docx", "tex"},
+        "prs-rs": {"docx", "tex"},
+    }.items():
+        assert {name.rpartition(".")[2] for name in files if subject in name} == suffixes
+
+
+def test_word_shows_what_the_page_shows(study, texts, outputs):
+    table = outputs["notebooks/study_summary.html"].table
+    shown = [[cell.text for cell in row.select("th, td")] for row in table.select("tr")]
+    document = docx.Document(study.parent / "out/html/exports/table-1-main-results.docx")
+    assert [[cell.text for cell in row.cells] for row in document.tables[0].rows] == shown
+    assert shown[1][0] == f"{HOSTILE} → North"
+    assert document.core_properties.author == ""
 
 
 def test_every_count_is_a_multiple_of_five(downloads, outputs):

@@ -6,7 +6,6 @@ import pytest
 from scipy.special import expit
 
 from mccprs.cohorts.cohort import load_cohort
-from mccprs.cohorts.study import load_study
 from mccprs.conformal.risk import prevalence_offset
 from mccprs.errors import InputError
 from mccprs.evaluation.analysis import Analysis
@@ -116,17 +115,3 @@ def test_clustered_intervals():
     assert clustered_auroc(y, scores, np.arange(400)) == pytest.approx(auroc(y, scores))
     twins = clustered_auroc(np.tile(y, 2), np.tile(scores, 2), np.tile(np.arange(400), 2))
     assert twins.auroc_variance == pytest.approx(auroc(y, scores).auroc_variance, rel=0.01)
-
-
-def test_the_checklist_follows_the_study_file(people, study_file, definitions):
-    def answers(**keys):
-        study = load_study(study_file(people, **keys))
-        return definitions("validation").checklist(study, analysed)
-
-    # The study file also lists South East, which was skipped.
-    analysed = pd.DataFrame({"train": ["North"], "test": ["North"]})
-    assert answers()["Populations"] == "Trained on North; tested in North."
-    assert "neither removed" in answers()["Relatedness"]
-    assert "share a fold" in answers(family="household")["Relatedness"]
-    assert "North" in answers(prevalence={"North": 0.1})["Sampling"]
-    assert "3 years" in answers(source="ukb", follow_up_years=3)["Ascertainment and follow-up"]

@@ -16,9 +16,12 @@ def exclusions(run: Run) -> pd.DataFrame:
     """The rows of the first file that never reached a population, by reason."""
     intake, counts = run.cohort.intake, Counter[str]()
     for reason, rows in intake.dropped.items():
-        # A file's name can hold a folder, and so a user's name.
-        names_a_file = reason.removeprefix("not in ") in intake.rows
-        counts["not in every data file" if names_a_file else reason] += rows
+        # The name of a file or a column can hold a folder, and so a user's name.
+        if reason.removeprefix("not in ") in intake.rows:
+            reason = "not in every data file"
+        elif reason.startswith("no value for "):
+            reason = "no given value"
+        counts[reason] += rows
     return pd.DataFrame(list(counts.items()) or [("any reason", 0)], columns=["reason", "people"])
 
 
