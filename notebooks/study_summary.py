@@ -33,7 +33,7 @@ from scipy.special import bdtrc
 from mccprs.book.page import Page
 from mccprs.conformal.planning import cases_needed, plan
 from mccprs.figures import plots, results
-from mccprs.figures.tables import cell_text, characteristics_layout, interval
+from mccprs.figures.tables import characteristics_layout, interval
 from mccprs.figures.text import Filler
 
 KEYS = ["outcome", "train", "test"]
@@ -211,7 +211,7 @@ def flow_diagram(excluded, populations):
 
     def lines(counts):
         return [
-            cell_text(f"{reason}: {{n:n}}", {"n": n, "note": "withheld"})
+            f"{reason}: {'withheld' if pd.isna(n) else format(n, ',.0f')}"
             for reason, n in counts.items()
             if n != 0
         ]

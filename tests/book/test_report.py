@@ -68,7 +68,7 @@ def test_a_bare_study_says_nothing_of_scores(first_page, people):
     keys = dict.fromkeys(["scores", "pcs", "population", "train", "test"])
     page = first_page(people, covariates=["prs"], min_count=0, **keys)
     assert f"1,500 people, of whom {people['event'].sum()} are cases" in page
-    assert not re.search("The scores|gain|Odds ratio", page)
+    assert not re.search(r"The scores|\bgain|Odds ratio", page)
 
 
 def test_an_unknown_prevalence_gets_no_verdict_on_risk(first_page, people):
@@ -79,8 +79,8 @@ def test_an_unknown_prevalence_gets_no_verdict_on_risk(first_page, people):
 
 def test_an_outcome_that_takes_time_names_its_horizon(first_page, people):
     years = np.random.default_rng(0).uniform(0.1, 12, len(people)).round(2)
-    page = first_page(people.assign(years=years), time="years", horizon=8)
-    assert "whose outcome at time 8 is known" in page
+    page = first_page(people.assign(years=years), time="years", horizon=5)
+    assert "whose outcome at time 5 is known" in page
     assert "Hazard ratio" in page
 
 
@@ -111,13 +111,13 @@ def test_subgroups_at_alpha_are_seldom_named(slack):
 
 
 def test_the_flow_accounts_for_every_row(people, study_file):
-    table = people.assign(family=people["id"], years=9.0, event=people["event"].astype("Int64"))
+    years = np.where(people["event"], np.linspace(0.1, 4.9, 1500), np.linspace(5.1, 12, 1500))
+    table = people.assign(family=people["id"], years=years, event=people["event"].astype("Int64"))
     north, away = (table.index[table["ancestry"] == name] for name in ("North", "South East"))
     table.loc[away[:7], ["event", "years"]] = np.nan
     table.loc[away[7:18], ["event", "years"]] = 0, 1.0
     table.loc[away[18:21], "family"] = table.loc[north[0], "id"]
     table.loc[away[21:34], "ancestry"] = "Elsewhere"
-    table.loc[table["event"].eq(1).fillna(False), "years"] = 2.0
     page = Page(str(study_file(table, family="family", time="years", horizon=5)))
     cases = table.loc[away[34:], "event"].sum()
     fates = ["no_outcome", "censored", "related", "unused", "n_cases", "n_controls"]
