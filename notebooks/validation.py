@@ -299,7 +299,7 @@ def facts(study, analysed):
         "logistic": "A logistic regression, with a weak prior only if a coefficient runs away",
         "xgboost": f"XGBoost trees, added to an {net}",
         "lightgbm": f"LightGBM trees, added to an {net}",
-    }[getattr(study, "estimator", "elastic_net")]
+    }[study.estimator]
     linear = "trees" not in estimator
 
     def sentences(*parts):

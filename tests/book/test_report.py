@@ -10,6 +10,7 @@ import pandas as pd
 import pytest
 from pylatexenc.latex2text import LatexNodes2Text
 from scipy import stats
+from scipy.special import expit
 
 from mccprs.book import page as page_module
 from mccprs.book.chapters import Chapter, tags
@@ -82,6 +83,26 @@ def test_an_outcome_that_takes_time_names_its_horizon(first_page, people):
     page = first_page(people.assign(years=years), time="years", horizon=5)
     assert "whose outcome at time 5 is known" in page
     assert "Hazard ratio" in page
+
+
+def test_a_given_risk_is_judged_as_it_is(first_page, people):
+    true = expit(people["prs"] + (people["ancestry"] != "North") - 1.5)
+    page = first_page(people.assign(risk=true**0.4), given_risk="risk")
+    assert page.count("Risks are too high") == 2
+    assert "no coefficients" in page
+    assert not re.search("[Tt]rained", page)
+
+
+def test_a_reversed_given_score_is_called_backwards(first_page, people):
+    keys = dict.fromkeys(["scores", "pcs", "covariates"])
+    page = first_page(people.assign(prs=-people["prs"]), given_score="prs", **keys)
+    assert page.count("Backwards") == page.count("No risk can be judged") == 2
+
+
+def test_boosted_trees_show_no_coefficients(first_page, people):
+    page = first_page(people, estimator="lightgbm", test=["South East"])
+    assert "boosted trees" in page
+    assert "Coefficients of the model" not in page
 
 
 def test_enough_cases_by_the_beta_distribution():

@@ -22,7 +22,7 @@ def _plain(text: str) -> str:
 
 def _shares(rows: Rows) -> np.ndarray:
     """Each column's share of the page. Long text wraps, so it gets less than its length."""
-    widths = np.sqrt(np.max([[len(text) + 1 for text in row] for row in rows], axis=0))
+    widths = np.sqrt(np.max([[len(text) + 6 for text in row] for row in rows], axis=0))
     return widths / widths.sum()
 
 

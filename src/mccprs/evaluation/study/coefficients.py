@@ -17,13 +17,13 @@ def _unusual(X: pd.DataFrame) -> list[int]:
 def coefficients(run: Run) -> pd.DataFrame:
     """A person's score is the mean of the folds' scores, so its coefficients are the mean of theirs.
 
-    `per_sd` is for one SD of the training people. A model that is not linear has no rows.
+    `per_sd` is for one SD of the training people. Boosted trees and given columns have no rows.
     """
+    if run.study.given or run.study.estimator not in ("elastic_net", "logistic"):
+        return pd.DataFrame()
     tables = []
     for (train, outcome), model in run.fitted.models.items():
         folds = model.scorer_.estimators
-        if run.study.model == "given" or not hasattr(folds[0], "coef_"):
-            continue
         sample = run.cohort.labelled(train, outcome)
         slopes = np.mean([np.ravel(fold.coef_) for fold in folds], axis=0)
         columns = {
@@ -34,4 +34,4 @@ def coefficients(run: Run) -> pd.DataFrame:
             "_unusual_controls": [0, *_unusual(sample.X[sample.y == 0])],
         }
         tables.append(pd.DataFrame({"train": train, "outcome": outcome, **columns}))
-    return pd.concat(tables, ignore_index=True) if tables else pd.DataFrame()
+    return pd.concat(tables, ignore_index=True)
