@@ -157,6 +157,10 @@ page.say(
 sets = page.results("alternative_sets")
 
 # %% tags=["hide-input"]
+if page.study.time:
+    page.say(
+        "*MAPIE, crepes and Venn-Abers are left out wherever people were censored, since they cannot allow for that.*"
+    )
 # Average only where every method can be shown, so that the rows compare like with like.
 complete = sets.groupby(["outcome", "test"]).filter(
     lambda rows: rows[MEASURES].notna().all(axis=None)
