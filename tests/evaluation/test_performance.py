@@ -37,6 +37,15 @@ def estimates(table, where):
     return table.query(f"test == 'South East' and {where}").set_index("metric")["estimate"]
 
 
+def single_at_equal_error(people, alpha):
+    """Each person is copied many times, so that a cut can split them, and a lottery settles ties."""
+    control, case, y = people[["p_control", "p_case", "y"]].to_numpy().repeat(200, axis=0).T
+    lots = np.random.default_rng(0).random(len(y)) * 1e-9
+    p = control - lots, case + lots
+    lost = [p[label] <= np.quantile(p[label][y == label], alpha) for label in (0, 1)]
+    return np.mean(lost[0] != lost[1])
+
+
 @pytest.mark.parametrize("method", ["published", "conditional"])
 def test_each_measure_follows_from_the_predictions(analyse, method):
     analysis = analyse(cohort(4000, 0))
@@ -49,10 +58,10 @@ def test_each_measure_follows_from_the_predictions(analyse, method):
         ours = estimates(table, f"model == 'full' and group == '{group}'")
         threshold = table.query("test == 'South East'")["threshold"].max()
         worth = np.where(y, 1, -threshold / (1 - threshold))
-        single = [
-            ((one["p_case"] > 0.05 + 1e-12) != (one["p_control"] > 0.05 + 1e-12)).mean()
-            for one in (full, without)
-        ]
+        single = [single_at_equal_error(one, 0.05) for one in (full, without)]
+        assert ours.pop("single_label_gain") == pytest.approx(
+            single[0] - single[1], abs=1 / y.sum()
+        )
         binomial = sm.families.Binomial()
         assert ours.to_dict() == pytest.approx(
             {
@@ -71,7 +80,6 @@ def test_each_measure_follows_from_the_predictions(analyse, method):
                 "net_benefit_gain": np.mean(
                     worth * (risk >= threshold) - worth * (other >= threshold)
                 ),
-                "single_label_gain": single[0] - single[1],
             },
             abs=1e-6,
         )

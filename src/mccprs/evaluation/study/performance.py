@@ -13,12 +13,12 @@ import pandas as pd
 
 from mccprs._runtime.parallel import run_jobs
 from mccprs.arrays import Floats
-from mccprs.conformal.sets import prediction_sets, single_label
 from mccprs.evaluation.accuracy import Forecast
 from mccprs.evaluation.association import hazard_ratios, odds_ratios
 from mccprs.evaluation.decisions import WEIGHTED, sampling_note
 from mccprs.evaluation.design import Design
 from mccprs.evaluation.estimates import Estimate, Judged
+from mccprs.evaluation.single_labels import single_label_gain
 from mccprs.evaluation.study.plan import KEYS, Comparison, class_sizes
 from mccprs.evaluation.study.predictions import rows_of, stack
 from mccprs.evaluation.study.run import Run
@@ -77,12 +77,8 @@ def measures(
         for model, people in models.items()
         for method in methods
     }
-    single = {
-        (model, method): single_label(
-            prediction_sets(
-                rows_of(models[model], method)[["p_control", "p_case"]].to_numpy(), alpha
-            )
-        )
+    p = {
+        (model, method): rows_of(models[model], method)[["p_control", "p_case"]].to_numpy()
         for model, method in risks
     }
     threshold = float(
@@ -116,11 +112,8 @@ def measures(
             if "covariates" in models:
                 values["full"] |= forecasts["full"].gains(forecasts["covariates"], threshold)
                 if "auroc_gain" in values["full"] and not unknown:
-                    more = (
-                        single["full", method][rows].astype(float)
-                        - single["covariates", method][rows]
-                    )
-                    values["full"]["single_label_gain"] = Estimate.around(*people.mean(more))
+                    pair = p["full", method][rows], p["covariates", method][rows]
+                    values["full"] |= single_label_gain(people, *pair, alpha)
             found += [
                 {"model": model, "method": method, "metric": metric, **value._asdict(), **who}
                 for model, own in values.items()
