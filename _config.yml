@@ -25,6 +25,7 @@ sphinx:
     - sphinx.ext.autodoc
     - sphinx.ext.napoleon
     - mccprs.book.sphinx_extension
+    - mccprs.book.distribution
   config:
     html_static_path: [book/_static]
     html_css_files: [book.css]
@@ -34,6 +35,9 @@ sphinx:
       default_mode: auto
     html_theme_options:
       navbar_persistent: []
+    # In a block that shows a terminal, Copy takes the commands alone.
+    copybutton_prompt_text: "$ "
+    copybutton_line_continuation_character: "\\"
     default_role: code
     autodoc_typehints: none
     autodoc_member_order: bysource

@@ -1,11 +1,15 @@
 format: jb-book
 root: notebooks/welcome
 parts:
-  - caption: The method
+  - caption: Start here
+    chapters:
+      - file: notebooks/clinic
+      - file: notebooks/quick_start
+  - caption: How the method works
     chapters:
       - file: notebooks/by_hand
       - file: notebooks/mondrian
-  - caption: The paper
+  - caption: The paper, rebuilt
     chapters:
       - file: notebooks/cohorts
       - file: notebooks/benchmark
@@ -14,16 +18,22 @@ parts:
       - file: notebooks/downsampled
       - file: notebooks/calibration
       - file: notebooks/reclassification
+      - file: notebooks/honest_evaluation
       - file: notebooks/side_by_side
-  - caption: Beyond the paper
+  - caption: Keeping the promise
     chapters:
       - file: notebooks/real_people
-      - file: notebooks/honest_evaluation
       - file: notebooks/shift
       - file: notebooks/who_is_missed
-      - file: notebooks/other_ways
-      - file: notebooks/decisions
       - file: notebooks/follow_up
+  - caption: What the calls are worth
+    chapters:
+      - file: notebooks/decisions
+      - file: notebooks/other_ways
+  - caption: Use and teach
+    chapters:
+      - file: notebooks/own_cohort
+      - file: book/course
   - caption: Polygenic scores in practice
     chapters:
       - file: notebooks/percentiles
@@ -32,10 +42,6 @@ parts:
       - file: notebooks/validation
       - file: notebooks/screening
       - file: notebooks/screening_thresholds
-  - caption: Use and teach
-    chapters:
-      - file: notebooks/own_cohort
-      - file: book/course
   - caption: Reference
     chapters:
       - file: book/glossary
@@ -44,3 +50,4 @@ parts:
       - file: book/api
       - file: book/performance
       - file: book/references
+      - file: book/about

@@ -288,7 +288,7 @@ if nhanes:
 
 # %% [markdown]
 # The paper's *refit* fits a new model to each subset and scores it on the same people. Three predictors leave it little
-# room to fit noise. The paper has seventeen, and [the next chapter](honest_evaluation.ipynb) shows what that does.
+# room to fit noise. The paper has seventeen, and [Honest evaluation](honest_evaluation.ipynb) shows what that does.
 #
 # ## Recap
 #

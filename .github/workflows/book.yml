@@ -1,3 +1,4 @@
+# Before the first run, open the repository's Settings > Pages, and set Source to GitHub Actions.
 name: Test, build and publish
 
 on:
@@ -15,12 +16,13 @@ jobs:
     env:
       MCCPRS_DATA: ${{ github.workspace }}/.data
       MCCPRS_REQUIRE_ALL: "1"
+      MCCPRS_REPOSITORY: ${{ github.server_url }}/${{ github.repository }}
     steps:
-      - uses: actions/checkout@v4
-      - uses: actions/setup-python@v5
+      - uses: actions/checkout@v6
+      - uses: actions/setup-python@v6
         with:
           python-version: "3.11"
-      - uses: actions/cache@v4
+      - uses: actions/cache@v5
         with:
           path: .data
           key: public-data-${{ hashFiles('data_manifest/downloads.tsv') }}
@@ -30,7 +32,7 @@ jobs:
       - run: make book
       - run: make test
       - run: make pdf && cp _build/book.pdf _build/html/
-      - uses: actions/upload-pages-artifact@v3
+      - uses: actions/upload-pages-artifact@v5
         with:
           path: _build/html
 
@@ -47,4 +49,4 @@ jobs:
       url: ${{ steps.pages.outputs.page_url }}
     steps:
       - id: pages
-        uses: actions/deploy-pages@v4
+        uses: actions/deploy-pages@v5

@@ -163,7 +163,7 @@ def test_a_flipbook_enlarges_by_keyboard_and_downloads_the_frame_shown(site, bro
     assert image.evaluate(TEXT_HEIGHT) >= 11
     with page.expect_download() as started:
         picture.get_by_text("Download as SVG").click()
-    assert re.fullmatch(r"figure-1\.\d+(-\w+)+\.svg", started.value.suggested_filename)
+    assert re.fullmatch(r"figure-3\.\d+(-\w+)+\.svg", started.value.suggested_filename)
     assert started.value.path().read_bytes() == b64decode(image.get_attribute("src").split(",")[1])
     page.keyboard.press("Escape")
     picture.get_by_role("button", name="Enlarge").wait_for()
@@ -205,12 +205,54 @@ def test_sliders_change_the_figure_and_there_is_one_without_scripts(site, browse
     assert still.locator(".flipbook img:visible").count() == 1
 
 
-def test_the_first_page_fits_one_screen(site, browser):
+def test_the_first_page_is_short_and_opens_on_a_finding(site, browser):
     page = browser.new_page(viewport={"width": 1440, "height": 900})
     page.goto(site)
     page.wait_for_url("**/welcome.html")
-    last_route = page.locator("article li").last.bounding_box()
-    assert last_route["y"] + last_route["height"] <= 900
+    assert page.locator('article a[href="real_people.html"]').bounding_box()["y"] < 900
+    assert page.locator("article li").last.bounding_box()["y"] < 2.5 * 900
+
+
+def test_the_readmes_figures_are_those_of_the_run(site, public_data):
+    front = BeautifulSoup((HTML / "notebooks/welcome.html").read_bytes(), "html.parser")
+    run = " ".join(" ".join(one.get_text() for one in front.select(".cell_output")).split())
+    section = (PROJECT / "README.md").read_text("utf-8").split("## Headline figures")[1]
+    outcome, *claims = " ".join(section.split("##")[0].replace("**", "").split()).split(" - ")
+    assert re.search(r"\(low eGFR.*?\)", outcome)[0] in run
+    assert claims
+    for claim in claims:
+        assert claim.rstrip(".") in run
+
+
+def test_the_first_chapter_shows_no_code_or_formula(site):
+    clinic = BeautifulSoup((HTML / "notebooks/clinic.html").read_bytes(), "html.parser")
+    assert clinic.select("article figure")
+    assert not clinic.select("article pre, article .math")
+
+
+def test_a_downloaded_notebook_says_how_to_install_and_has_plain_citations(site):
+    text = (HTML / "_sources/notebooks/quick_start.ipynb").read_text("utf-8")
+    assert "pip install" in text
+    assert "Kodji et al. 2026" in text
+    assert "{cite:" not in text
+
+
+def test_the_browsers_own_print_unfolds_results(site, browser):
+    page = browser.new_page()
+    page.goto(f"{site}/notebooks/side_by_side.html")
+    assert page.locator("details.result-table:not([open])").count()
+    page.evaluate("dispatchEvent(new Event('beforeprint'))")
+    assert not page.locator("details.result-table:not([open])").count()
+
+
+def test_search_shows_the_word_and_marks_it_in_the_page(site, browser):
+    page = browser.new_page()
+    page.goto(f"{site}/search.html?q=ancestry")
+    result = page.locator('#search-results li:has(a[href$="clinic.html"])')
+    assert "ancestry" in result.locator(".context").inner_text()
+    result.locator("a").click()
+    page.wait_for_url("**/clinic.html")
+    page.locator("article .highlighted").first.wait_for()
 
 
 def test_printing(site, need, tmp_path, monkeypatch):
@@ -221,9 +263,9 @@ def test_printing(site, need, tmp_path, monkeypatch):
     pdf.print_book(HTML, tmp_path / "book.pdf")
     book = PdfReader(tmp_path / "book.pdf")
     text = " ".join(page.extract_text() for page in book.pages)
-    assert [item.title for item in book.outline] == ["1. Conformal prediction by hand", "Glossary"]
+    assert [item.title for item in book.outline] == ["3. Conformal prediction by hand", "Glossary"]
     assert "19 cases" in text
-    assert "Figure 1.1" in text
+    assert "Figure 3.1" in text
     assert "Enlarge" not in text
     assert "opposite ends" in text
     assert "\\frac" not in text

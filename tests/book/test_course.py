@@ -10,7 +10,7 @@ from mccprs.book.contents import whole_book
 from mccprs.book.course.checks import NotYet, check, fingerprint
 from mccprs.book.course.plain import plain_markdown
 
-NOT_FOR_TEACHING = {"welcome", "side_by_side", "own_cohort"}
+NOT_FOR_TEACHING = {"welcome", "clinic", "side_by_side", "own_cohort"}
 
 
 @pytest.fixture(scope="module")

@@ -129,7 +129,7 @@ def test_a_build_takes_its_parameters_and_leaves_the_checkout_alone(cli, tmp_pat
     assert "At alpha = 0.05," in pages[0]
     assert "At alpha = 0.1," in pages[1]
     assert "injected" not in pages[1]
-    assert "Figure 1.1" in pages[1]
+    assert "Figure 3.1" in pages[1]
     stamp = (tmp_path / "html" / STAMP).read_text()
     assert stamp == build_digest("simulated", ["by_hand"], {"alpha": "0.1", "seed": "7"})
     assert stamp != build_digest("simulated", ["by_hand"], {"alpha": "0.05", "seed": "7"})

@@ -14,6 +14,7 @@ from mccprs._runtime.locations import PROJECT, cache_folder, data_folder
 from mccprs._runtime.outputs import check_free, staged
 from mccprs.book.chapters import Chapter, tags
 from mccprs.book.contents import Contents, study_book, whole_book
+from mccprs.book.distribution import repository
 from mccprs.book.execute import execute
 from mccprs.book.exports import FOLDER, take_files
 from mccprs.book.parameters import ROLES, choose_comparison, parse_chapter_values
@@ -124,6 +125,7 @@ def build_book(study_name: str, out: Path, only: Sequence[str], given: Mapping[s
     study = load_study(study_name).with_parameters(
         {k: v for k, v in given.items() if k in Parameters.model_fields}
     )
+    repository()  # a bad address should stop the build now, and not after every chapter has run
     digest = build_digest(study_name, only, given)
     contents, skipped = (whole_book(), []) if _is_default(study_name) else _own_book(study)
     if only:
