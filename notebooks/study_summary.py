@@ -385,7 +385,7 @@ for row in found.to_dict("records"):
     )
     row |= {
         "groups": [
-            Filler().format("{among} with {variable} {group} ({error:.0%})", **one)
+            Filler().format("{among} in “{variable}: {group}” ({error:.0%})", **one)
             for one in before[:3]
         ],
         "helped": [
@@ -508,7 +508,7 @@ if len(risks):
         export=True,
     )
 if gains := known_columns(
-    found, [name for name in MEASURES if name.endswith("_gain")]
+    found, ["brier_gain", "net_benefit_gain", "single_label_gain"]
 ):
     thresholds = (
         performance.query("metric == 'net_benefit_gain'")
@@ -522,7 +522,7 @@ if gains := known_columns(
             *gains,
             *([("Acting above", "{threshold:.0%}")] if len(thresholds) else []),
         ],
-        "What the scores add. Each is the gain over the same model without them, after local calibration, and above 0 "
+        "What the scores add beyond AUROC. Each is the gain over the same model without them, after local calibration, and above 0 "
         "is better. Net benefit is for acting above the risk shown. Brackets hold 95% intervals.",
         folded=True,
         export=True,
@@ -650,7 +650,7 @@ if len(effects):
 # %% [markdown] tags=["exports"]
 # ## Files for a manuscript
 #
-# These are in the folder `exports`, and show the same numbers as the pages. The checklists are explained in
+# These are in the folder `exports`, and show the same numbers as the pages. The checklists are in
 # [Designing a validation](validation.ipynb).
 
 # %% [markdown]

@@ -410,14 +410,15 @@ def facts(study, analysed):
         ),
         "clusters": "Each population is reported apart. Nothing is pooled across them.",
         "measures": sentences(
-            f"AUROC, Brier score, calibration, net benefit, and error in each class at alpha = {study.alpha:g}.",
+            f"AUROC, and error in each class at alpha = {study.alpha:g}.",
+            "Where a risk is known, its Brier score, calibration and net benefit.",
             when(
                 study.scores,
                 "The model with the scores is compared with one without them, in the same people.",
             ),
         ),
         "updating": sentences(
-            "Risks and labels are recalibrated in each test population, never with a person's own outcome.",
+            "Labels, and risks where known, are recalibrated in each test population, never with a person's own outcome.",
             when(
                 study.along,
                 f"They are also calibrated along {in_words(study.along)}.",
