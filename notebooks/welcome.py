@@ -51,8 +51,8 @@ page = Page(
 )
 alpha = page.study.alpha
 IN_WORDS = {
-    "stroke": "stroke",
-    "mi": "heart attack",
+    "stroke": "a stroke",
+    "mi": "a heart attack",
     "low_egfr": "poor kidney function (low eGFR, by the 2009 equation)",
     "low_egfr_2021": "poor kidney function (low eGFR, by the 2021 equation)",
 }
@@ -101,8 +101,8 @@ if nhanes:
 
 # %% tags=["remove-input"]
 WAYS = {
-    "local": "Compared with all local people",
-    "conditional": "Compared with local people of their age and sex",
+    "local": "Local calibration",
+    "conditional": "Calibration along age and sex",
 }
 if nhanes:
     ages = page.built_in("nhanes_clinical").table("subgroups")
@@ -135,7 +135,7 @@ if nhanes:
     )
     style.register(WAYS, [])
     figure = plots.dots(
-        bands.reset_index().assign(age=lambda rows: "Aged " + rows["group"]),
+        bands.reset_index().assign(age=lambda rows: "Age " + rows["group"]),
         "error",
         "age",
         hue="method",
@@ -143,10 +143,10 @@ if nhanes:
         percent=True,
         xlabel="Share of cases who are missed",
     )
-    figure.set_figheight(2.3)
+    figure.set_size_inches(5.4, 2.5)
     figure.legends[0].remove()
     figure.legend(
-        figure.axes[0].lines[:2], WAYS.values(), loc="outside upper center", ncols=2
+        figure.axes[0].lines[:2], WAYS.values(), loc="outside upper center"
     )
     page.figure(
         figure,
