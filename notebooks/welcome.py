@@ -79,6 +79,8 @@ if nhanes:
         disease=IN_WORDS[outcome],
         **moved,
     )
+else:
+    page.say("*Not run: this needs NHANES.*")
 
 # %% [markdown]
 # **2. [Does it help to calibrate on local people?](shift.ipynb)**
@@ -95,6 +97,8 @@ if nhanes:
         cases=round(local["n_cases"] / 2, -1),
         **local,
     )
+else:
+    page.say("*Not run: this needs NHANES.*")
 
 # %% [markdown]
 # **3. [Who is still missed?](who_is_missed.ipynb)**
@@ -151,12 +155,15 @@ if nhanes:
     page.figure(
         figure,
         "Missed cases by age, with 95% intervals, in the survey's four groups other than White. The dashed line is the {alpha:.0%} "
-        "asked for. The second method was tuned on these people, which may flatter it. The chapter averages over random halves, "
+        "asked for. The second method compares a person with others of their age and sex. It was "
+        "tuned on these people, which may flatter it. The chapter averages over random halves, "
         "so its figures differ a little.",
         alt="The share of cases missed in four bands of age, under local calibration and under calibration along age and sex.",
         data=NHANES,
         alpha=alpha,
     )
+else:
+    page.say("*Not run: this needs NHANES.*")
 
 # %% [markdown]
 # **4. [Can the study's measure of accuracy be trusted?](honest_evaluation.ipynb)**
