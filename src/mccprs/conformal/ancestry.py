@@ -55,7 +55,7 @@ class PCAdjuster(TransformerMixin, BaseEstimator):
         check_is_fitted(self)
         position = self._position(X)
         pcs = np.nan_to_num(position)
-        variance = np.column_stack([model.predict(pcs) for model in self.variance_models_])
+        variance = np.exp([pcs @ one.coef_ + one.intercept_ for one in self.variance_models_]).T
         z = (X[list(self.scores)].to_numpy() - self.mean_model_.predict(pcs)) / np.sqrt(variance)
         z[np.isnan(position).any(axis=1)] = np.nan
         adjusted = X.drop(columns=list(self.pcs))

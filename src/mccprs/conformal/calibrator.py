@@ -1,5 +1,6 @@
 """The part of a model that turns scores into p-values, and knows what they can promise."""
 
+import zlib
 from dataclasses import dataclass, replace
 from typing import Literal, Self
 
@@ -8,7 +9,7 @@ from numpy.typing import ArrayLike
 
 from mccprs.arrays import Floats, Integers
 from mccprs.conformal.context import Usual
-from mccprs.conformal.planning import Capacity, excluded_ranks
+from mccprs.conformal.planning import Capacity, excluded_ranks, trimmed_rows
 from mccprs.conformal.pvalues import (
     SIGNS,
     Calibration,
@@ -51,6 +52,17 @@ class Calibrator:
         rows = np.arange(len(scores)) if weights is None else np.flatnonzero(weights)
         fold = Calibration.from_scores(scores[rows], np.asarray(y)[rows], rows)
         return cls((fold,), fold.sizes, weights=weights, interpolate=interpolate)
+
+    @classmethod
+    def trimmed(cls, scores: Floats, y: Integers, alpha: float, seed: int | None) -> Self:
+        """`split` on `trimmed_rows` of the people in a random order."""
+        # One seed would always drop the same ranks from a sorted file, so the scores seed it too.
+        order = np.lexsort([y, scores])
+        digest = zlib.crc32(scores[order].astype(np.float32).tobytes())
+        np.random.default_rng([seed or 0, digest]).shuffle(order)
+        rows = order[trimmed_rows(y[order], alpha)]
+        fold = Calibration.from_scores(scores[rows], y[rows], rows)
+        return cls((fold,), fold.sizes)
 
     @property
     def exact(self) -> bool:

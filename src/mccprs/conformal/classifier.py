@@ -173,6 +173,7 @@ class MCCPClassifier(LogOddsClassifier):
         sample_weight: ArrayLike | None = None,
         context: Sequence[Any] = (),
         groups: ArrayLike | None = None,
+        trim_for: float | None = None,
     ) -> Self:
         """A copy calibrated on labelled people who took no part in fitting.
 
@@ -194,8 +195,13 @@ class MCCPClassifier(LogOddsClassifier):
             positions in an array. A DataFrame may hold them beside the predictors. Scores are then
             ranked by how unusual they are for the context, and anyone outside its range is `uncertain`.
             The guarantee for the population as a whole stays exact; along the context it is approximate.
+        trim_for
+            An alpha. Only so many of each class are ranked, chosen at random, that the mean error
+            comes closest to it. This gives more single labels from few cases, and stays exact.
         """
         check_is_fitted(self)
+        if trim_for is not None and (len(context) or interpolate or sample_weight is not None):
+            raise ValueError("trim_for cannot be used with context, interpolate or sample_weight.")
         local = copy.copy(self)
         local.context_ = ContextColumns.of(X, context) if len(context) else None
         if self.context_ and isinstance(X, pd.DataFrame):
@@ -223,7 +229,11 @@ class MCCPClassifier(LogOddsClassifier):
             local.calibrator_ = calibrate_along(people, lenders, self.random_state, interpolate)
             curve = RiskCurve.fit_along(people)
         else:
-            local.calibrator_ = Calibrator.split(scores, labels, weights, interpolate)
+            local.calibrator_ = (
+                Calibrator.split(scores, labels, weights, interpolate)
+                if trim_for is None
+                else Calibrator.trimmed(scores, labels, trim_for, self.random_state)
+            )
             curve = RiskCurve.fit(scores, labels, None, weights)
         share = float(np.average(labels, weights=weights))
         local.risk_curve_ = curve.moved(share, prevalence) if curve.known else curve

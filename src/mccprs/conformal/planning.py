@@ -1,6 +1,7 @@
 """How many calibration people an error level needs, and how much the realised error varies."""
 
 import math
+from bisect import bisect_left
 from dataclasses import dataclass
 from typing import Self
 
@@ -10,6 +11,7 @@ from numpy.typing import ArrayLike
 from scipy.special import bdtr, betaincinv
 
 from mccprs.arrays import Floats, Integers
+from mccprs.conformal.context import ranked_sizes
 from mccprs.conformal.sets import CLASSES, ROUNDING
 
 
@@ -18,7 +20,9 @@ def _check_share(name: str, value: float) -> None:
         raise ValueError(f"{name} must lie strictly between 0 and 1, not {value!r}.")
 
 
-def cases_needed(alpha: float, delta: float | None = None, mean_of_folds: int = 1) -> int:
+def cases_needed(
+    alpha: float, delta: float | None = None, mean_of_folds: int = 1, context: bool = False
+) -> int:
     """The fewest calibration people of a class with which that label can ever be excluded.
 
     Parameters
@@ -29,17 +33,56 @@ def cases_needed(alpha: float, delta: float | None = None, mean_of_folds: int = 
         If given, the error must be at most alpha in all but this share of calibration samples.
     mean_of_folds
         With `combine="mean"`, the number of folds, since each needs its own people.
+    context
+        Whether the calibration is along a context. Beyond 60 cases, that spends up to a third of them
+        on learning what is usual. It spends half of the controls, which are taken to be plentiful.
 
     Examples
     --------
     >>> cases_needed(0.05), cases_needed(0.05, mean_of_folds=5), cases_needed(0.05, delta=0.1)
     (19, 95, 45)
+    >>> cases_needed(0.01), cases_needed(0.01, context=True)
+    (99, 148)
     """
     _check_share("alpha", alpha)
     if delta is None:
-        return math.ceil(1 / (alpha + ROUNDING) - 1) * mean_of_folds
-    _check_share("delta", delta)
-    return math.ceil(math.log(delta) / math.log1p(-alpha)) * mean_of_folds
+        ranked = math.ceil(1 / (alpha + ROUNDING) - 1)
+    else:
+        _check_share("delta", delta)
+        ranked = math.ceil(math.log(delta) / math.log1p(-alpha))
+    if not context:
+        return ranked * mean_of_folds
+    if mean_of_folds != 1:
+        raise ValueError("A calibration along a context has no folds: leave out mean_of_folds.")
+    return bisect_left(
+        range(2 * ranked), ranked, key=lambda n: ranked_sizes(np.array([1000, n]))[1]
+    )
+
+
+def people_needed(n_cases: int, prevalence: float, chance: float = 0.9) -> int:
+    """How many people to enrol, to be fairly sure of so many cases among them.
+
+    Parameters
+    ----------
+    n_cases
+        The cases wanted, as from `cases_needed`.
+    prevalence
+        The share of people who are cases.
+    chance
+        How sure to be.
+
+    Examples
+    --------
+    >>> people_needed(19, prevalence=0.1)
+    245
+    """
+    _check_share("prevalence", prevalence)
+    _check_share("chance", chance)
+    if n_cases < 1 or n_cases % 1:
+        raise ValueError(f"n_cases must be a whole number from 1 up, not {n_cases!r}.")
+    from scipy.stats import nbinom
+
+    return int(n_cases + nbinom.ppf(chance, n_cases, prevalence))
 
 
 @dataclass(frozen=True)
@@ -95,6 +138,23 @@ def excluded_ranks(n: ArrayLike, alpha: ArrayLike, delta: float | None = None) -
     # Excluding k ranks errs more than alpha with probability P(Binomial(n, alpha) < k).
     ranks = binom.ppf(delta, sizes, level)
     return (ranks + (binom.cdf(ranks, sizes, level) <= delta)).astype(int)
+
+
+def trimmed_rows(y: Integers, alpha: float) -> Integers:
+    """The first so many of each class that its mean error comes closest to alpha.
+
+    >>> y = np.repeat([0, 1], [50, 30])
+    >>> np.bincount(y[trimmed_rows(y, 0.05)]).tolist()
+    [39, 19]
+    """
+    _check_share("alpha", alpha)
+    kept = []
+    for label in (0, 1):
+        rows = np.flatnonzero(y == label)
+        sizes = np.arange(len(rows), -1, -1)
+        errors = (excluded_ranks(sizes, alpha) / (sizes + 1)).round(12)
+        kept.append(rows[: sizes[errors.argmax()]])
+    return np.concatenate(kept)
 
 
 def error_quantile(
