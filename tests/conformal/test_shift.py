@@ -11,12 +11,13 @@ from mccprs.cohorts.cohort import load_cohort
 from mccprs.cohorts.parameters import Parameters
 from mccprs.conformal.ancestry import PCAdjuster
 from mccprs.conformal.classifier import TooFewToExclude
-from mccprs.conformal.planning import cases_needed, excluded_ranks, plan
+from mccprs.conformal.planning import cases_needed, excluded_ranks, people_needed, plan
 from mccprs.conformal.pvalues import Calibration, interpolated_p_values, split_p_values
 from mccprs.conformal.weighted import density_ratio, weighted_p_values
 from mccprs.evaluation.analysis import Analysis
 from mccprs.evaluation.local_rules import local_sets
 from mccprs.evaluation.repeats import exceeds, summarise
+from mccprs.experiments.scenarios import draw as draw_shifted
 from mccprs.experiments.scenarios import run_scenarios
 
 
@@ -131,3 +132,48 @@ def test_pc_adjustment_evens_mean_and_variance_in_new_people():
     assert_allclose(
         adjusted["prs"].groupby(group[10_000:]).agg(["mean", "std"]), [[0, 1], [0, 1]], atol=0.06
     )
+
+
+def test_trimming_a_sorted_file_spends_all_of_alpha_and_keeps_the_risk(draw):
+    model, (X, y) = MCCPClassifier().fit(*draw(1000)), draw(60_000, 1)
+    order = np.argsort(model.mean_score(X))
+    X, y, rng, errors = X[order], y[order], np.random.default_rng(0), []
+    cases, controls = np.flatnonzero(y == 1), np.flatnonzero(y == 0)
+    for _ in range(300):
+        rows = np.sort(np.r_[rng.choice(cases, 30, False), rng.choice(controls, 50, False)])
+        trimmed = model.recalibrated(X[rows], y[rows], trim_for=0.05)
+        errors.append(np.mean(~trimmed.predict_set(X[cases[::20]], 0.05)[:, 1]))
+    # Untrimmed it is 1/31, and so it is for the first 19 of a sorted file. The SE is 0.003.
+    assert np.mean(errors) == pytest.approx(0.05, abs=0.009)
+    assert_allclose(
+        trimmed.predict_proba(X[:9]), model.recalibrated(X[rows], y[rows]).predict_proba(X[:9])
+    )
+    with pytest.raises(ValueError, match="trim_for cannot"):
+        model.recalibrated(X, y, trim_for=0.05, context=[0])
+
+
+@pytest.mark.parametrize(("alpha", "delta"), [(0.05, None), (0.01, None), (0.02, 0.1)])
+def test_cases_needed_along_a_context_are_just_enough(draw, alpha, delta):
+    model, X = MCCPClassifier().fit(*draw(1000)), draw(2000, 1)[0]
+    n, low = cases_needed(alpha, delta, context=True), [[-30, 0, 0]]
+    enough, short = (model.recalibrated(X, np.arange(2000) < k, context=[2]) for k in (n, n - 1))
+    assert not enough.predict_set(low, alpha, delta)[0, 1]
+    with pytest.warns(TooFewToExclude):
+        assert short.predict_set(low, alpha, delta)[0, 1]
+
+
+@given(st.integers(1, 500), st.floats(0.002, 0.9))
+def test_people_needed_is_the_first_size_that_is_sure_enough(cases, prevalence):
+    n = people_needed(cases, prevalence)
+    short, enough = stats.binom.sf(cases - 1, [n - 1, n], prevalence)
+    assert short - 1e-9 < 0.9 <= enough + 1e-9
+
+
+def test_a_rise_in_prevalence_leaves_each_class_as_it_was():
+    rng = np.random.default_rng(0)
+    (home, _), (away, risk) = (
+        draw_shifted(0, kind, 1.0, 200_000, rng) for kind in ("none", "prevalence")
+    )
+    assert [away.y.mean(), risk.mean()] == pytest.approx([3 * home.y.mean()] * 2, rel=0.03)
+    means = [(one.X / home.X.std()).groupby(one.y).mean() for one in (home, away)]
+    assert_allclose(*means, atol=0.04)

@@ -17,7 +17,7 @@ from mccprs.conformal.linear import standardised
 from mccprs.conformal.logistic import fit_logistic, with_intercept
 from mccprs.conformal.pvalues import split_p_values
 from mccprs.conformal.sets import prediction_sets
-from mccprs.conformal.weighted import density_ratio, weighted_p_values
+from mccprs.conformal.weighted import density_ratio, weigh
 from mccprs.errors import InputError
 from mccprs.evaluation.local_rules import local_sets
 from mccprs.evaluation.repeats import performance
@@ -74,56 +74,62 @@ def _compact(p: Floats) -> Floats:
 
 
 def run_trial(
-    source: Sample,
-    model: MCCPClassifier,
-    target: Sample,
-    risk: Floats,
-    score_names: list[str],
-    local_cases: Sequence[int],
-    parameters: Parameters,
+    source: Sample, model: MCCPClassifier, target: Sample, risk: Floats, local_cases: Sequence[int]
 ) -> Trial:
-    X, y = target.X.to_numpy(), target.y
-    adjuster = PCAdjuster(score_names, PCS).fit(pd.concat([source.X, target.X[LOCAL]]))
-    adjusted_model = fit_model(replace(source, X=adjuster.transform(source.X)), parameters)
-    adjusted = adjuster.transform(target.X).to_numpy()
-    source_weights, target_weights = density_ratio(source.X, X)
-    weighted = weighted_p_values(model, X[TEST], source_weights, target_weights[TEST])
-    p = {
-        ("published", 0): model.predict_p(X[TEST]),
-        ("recentred", 0): model.recentred(X[LOCAL]).predict_p(X[TEST]),
-        ("PC-adjusted", 0): adjusted_model.predict_p(adjusted[TEST]),
-        ("weighted", 0): weighted.p,
-    }
-    score, adjusted_score = model.mean_score(X), adjusted_model.mean_score(adjusted)
-    cases, enrolled = np.flatnonzero(y[LOCAL]), {}
+    """The methods that keep the model as it is."""
+    X, cases = target.X.to_numpy(), np.flatnonzero(target.y[LOCAL])
     for n in local_cases:
         if not 4 <= n <= len(cases):
             raise InputError(f"Local cases must number from 4 to about 250, not {n}.")
+    source_weights, target_weights = density_ratio(source.X, X)
+    scores, calibrator = model.fold_scores(X), model.calibrator_
+    weighted = weigh(calibrator, scores[:, TEST], source_weights, target_weights[TEST])
+    p = {
+        "published": calibrator.p_values(scores[:, TEST]),
+        "recentred": calibrator.moved_to(scores[:, LOCAL]).p_values(scores[:, TEST]),
+        "weighted": weighted.p,
+    }
+    return Trial(
+        target.y.astype(np.int8),
+        risk,
+        {"oracle": scores.mean(axis=0)},
+        {(name, 0): _compact(values) for name, values in p.items()},
         # People are enrolled until there are n cases.
-        half, end = cases[n // 2 - 1] + 1, cases[n - 1] + 1
-        enrolled[n] = end
-        p["local, PC-adjusted", n] = split_p_values(
-            adjusted_score[:end], y[:end], adjusted_score[TEST]
-        )
+        {n: cases[n - 1] + 1 for n in local_cases},
+        _compact(weighted.floor[:, 1]),
+        weighted.effective_size[1],
+    )
+
+
+def with_pc_adjustment(
+    trial: Trial, source: Sample, target: Sample, score_names: list[str], parameters: Parameters
+) -> Trial:
+    """Add a model fitted again on adjusted scores, with its own calibration and with local ones."""
+    adjuster = PCAdjuster(score_names, PCS).fit(pd.concat([source.X, target.X[LOCAL]]))
+    model = fit_model(replace(source, X=adjuster.transform(source.X)), parameters)
+    scores = model.fold_scores(adjuster.transform(target.X).to_numpy())
+    score = scores.mean(axis=0)
+    p = {("PC-adjusted", 0): model.calibrator_.p_values(scores[:, TEST])}
+    for n, end in trial.enrolled.items():
+        p["local, PC-adjusted", n] = split_p_values(score[:end], target.y[:end], score[TEST])
+    return replace(trial, p=trial.p | {key: _compact(values) for key, values in p.items()})
+
+
+def with_refits(trial: Trial, target: Sample) -> Trial:
+    """Add scores that learn from local outcomes: from half of the cases, or from the true risks."""
+    X, y, score = target.X.to_numpy(), target.y, trial.scores["oracle"]
+    p = dict(trial.p)
+    for n, end in trial.enrolled.items():
         # The first half of the cases updates the score, and only the second half can then calibrate it.
+        half = np.flatnonzero(y)[n // 2 - 1] + 1
         update = (
             score
             if y[:half].all()
             else ElasticNetLogistic(0.05).fit(X[:half], y[:half]).decision_function(X)
         )
         blend = 0.75 * score + 0.25 * update
-        p["local, half to refit", n] = split_p_values(blend[half:end], y[half:end], blend[TEST])
-    scores = {
-        "oracle": score,
-        "oracle, refitted": fit_logistic(with_intercept(standardised(X)), risk).scores,
-    }
-    stored = {key: _compact(values) for key, values in p.items()}
-    return Trial(
-        y.astype(np.int8),
-        risk,
-        scores,
-        stored,
-        enrolled,
-        _compact(weighted.floor[:, 1]),
-        weighted.effective_size[1],
-    )
+        p["local, half to refit", n] = _compact(
+            split_p_values(blend[half:end], y[half:end], blend[TEST])
+        )
+    best = fit_logistic(with_intercept(standardised(X)), trial.risk).scores
+    return replace(trial, p=p, scores=trial.scores | {"oracle, refitted": best})

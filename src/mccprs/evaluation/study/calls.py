@@ -65,9 +65,12 @@ def decision_curves(people: pd.DataFrame, comparison: Comparison) -> pd.DataFram
 
 
 def repeated_splits(
-    people: pd.DataFrame, comparison: Comparison, alpha: float, repeats: int
+    people: pd.DataFrame, comparison: Comparison, alpha: float, repeats: int, rules: bool
 ) -> pd.DataFrame:
-    """Calibrate on a random half of the families of a test population, and measure on the other half."""
+    """Calibrate on a random half of the families of a test population, and measure on the other half.
+
+    `rules` adds the other ways to spend few cases, which have no weighted form.
+    """
     if comparison.cross_fitted:
         return pd.DataFrame()
     (_, y, score), (family, weight) = arrays(people), comparison.design
@@ -81,13 +84,13 @@ def repeated_splits(
     for _ in range(repeats):
         turn = rng.permutation(family.max() + 1)[family]
         calibrate, test = np.flatnonzero(turn % 2 == 0), np.flatnonzero(turn % 2 == 1)
-        calibrate = calibrate[np.argsort(turn[calibrate])]
-        sets = {name: every[test] for name, every in fixed.items()}
-        if weight is None:
+        sets = {name: every.take(test, axis=0) for name, every in fixed.items()}
+        if rules and weight is None:
+            calibrate = calibrate[np.argsort(turn[calibrate])]
             sets |= local_sets(score[calibrate], y[calibrate], score[test], alpha)
         else:
-            # The rules that spend whole ranks have no weighted form.
-            calibrator = Calibrator.split(score[calibrate], y[calibrate], weight[calibrate])
+            counts = None if weight is None else weight[calibrate]
+            calibrator = Calibrator.split(score[calibrate], y[calibrate], counts)
             sets["local"] = prediction_sets(calibrator.p_values(score[None, test]), alpha)
         rows += [
             {

@@ -177,8 +177,8 @@ TABLES = {
         derive=with_net_benefit,
     ),
     "repeated_splits": Table(
-        lambda run, repeats=200: run.each_in_parallel(
-            calls.repeated_splits, run.study.alpha, repeats
+        lambda run, repeats=200, rules=True: run.each_in_parallel(
+            calls.repeated_splits, run.study.alpha, repeats, rules
         ),
         labels=("method",),
         counts=SIZES,
