@@ -24,6 +24,8 @@ parts:
     chapters:
       - file: notebooks/real_people
       - file: notebooks/shift
+      - file: notebooks/without_labels
+      - file: notebooks/few_cases
       - file: notebooks/who_is_missed
       - file: notebooks/follow_up
   - caption: What the calls are worth
@@ -32,6 +34,7 @@ parts:
       - file: notebooks/other_ways
   - caption: Use and teach
     chapters:
+      - file: notebooks/which_method
       - file: notebooks/own_cohort
       - file: book/course
   - caption: Polygenic scores in practice

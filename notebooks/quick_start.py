@@ -133,7 +133,7 @@ page.say(
 # | Relatives | Keep each family in one set, and pass `groups=` to `fit` and `recalibrated`. |
 # | A sample enriched for cases | Pass the population's `prevalence=` to `recalibrated`, or `risk` will be too high. |
 # | Follow-up times, with people lost on the way | Use [`outcome_at`](follow_up.ipynb) to make the outcome and its weights. |
-# | Few local cases, or none | See [what can still be done](shift.ipynb). |
+# | Few local cases, or none | See [what can still be done](which_method.ipynb). |
 # | Files, and no wish to write Python | Use [the commands](own_cohort.ipynb). They also check the data, and save a model that `load_model` opens. |
 #
 # The [Python reference](../book/api.md) has every argument.

@@ -180,10 +180,10 @@ validated = pd.DataFrame(
     for name in populations
 )
 
-# %% tags=["hide-input"]
+# %% tags=["hide-input", "slide"]
 page.table(validated, ["population", *measures], "The chosen score in new people.")
 
-# %% tags=["remove-input"]
+# %% tags=["remove-input", "slide"]
 kept = validated.set_index("population")["liability"]
 page.say(
     "In SA the score keeps {sa:.0%} of its liability R² in WB, and in AFR {afr:.0%}. We built that loss in: the "
@@ -315,7 +315,7 @@ local = model.recalibrated(
 )
 p["Calibrated in AFR"] = local.predict_p(ranked(target, "AFR"))
 
-# %% tags=["hide-input"]
+# %% tags=["hide-input", "slide"]
 errors = pd.concat(
     validity_table(values, target["low_egfr"], alpha).assign(method=name)
     for name, values in p.items()
@@ -327,7 +327,7 @@ page.figure(
     "Local calibration puts both near it.",
 )
 
-# %% tags=["remove-input"]
+# %% tags=["remove-input", "slide"]
 page.say(
     "At alpha = {alpha:g}, the raw score errs for {raw[0]:.1%} of cases and {raw[1]:.1%} of controls. Percentiles "
     "give {own[0]:.1%} and {own[1]:.1%}, and local calibration {local[0]:.1%} and {local[1]:.1%}.",
@@ -343,8 +343,8 @@ page.say(
 
 # %% [markdown]
 # Percentiles need no outcomes, and they remove the shift. They cannot know that a weaker score leaves more cases
-# near the bottom. Only local outcomes show that, and we used thousands of people. [Holding the error level in every
-# population](shift.ipynb) asks how few will do.
+# near the bottom. Only local outcomes show that, and we used thousands of people. [Calibrating on few
+# cases](few_cases.ipynb) asks how few will do.
 #
 # ## Recap
 #

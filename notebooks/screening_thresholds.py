@@ -256,7 +256,7 @@ changes = changes_by_quartile(
 )
 changes
 
-# %% tags=["hide-input"]
+# %% tags=["hide-input", "slide"]
 page.figure(
     plots.dots(
         pd.concat(
@@ -371,7 +371,7 @@ splits = many_splits(external, score, fixed)
 splits.pivot_table("missed", "rule", "population", sort=False).round(3)
 
 
-# %% tags=["hide-input"]
+# %% tags=["hide-input", "slide"]
 def show_splits(splits, data):
     words = {"missed": "Cases missed", "tested": "People sent for a blood test"}
     long = splits.rename(columns=words).melt(

@@ -125,14 +125,8 @@ def picture_html(images: str, file_name: str, downloads: str = "") -> str:
     )
 
 
-def flipbook_html(
-    draw: Callable[..., tuple[Any, str]],
-    sliders: Sliders,
-    start: Sequence[Any],
-    alt: str,
-    data_label: str,
-) -> str:
-    """`draw` takes one value for each slider, and returns a figure and a sentence that describes it."""
+def sliders_html(frame: Callable[..., str], sliders: Sliders, start: Sequence[Any]) -> str:
+    """`frame` takes one value for each slider, and returns the HTML to show for them."""
     opening = tuple(
         list(options).index(value) for options, value in zip(sliders.values(), start, strict=True)
     )
@@ -144,10 +138,26 @@ def flipbook_html(
     frames = ""
     for chosen in product(*(enumerate(options) for options in sliders.values())):
         key, values = zip(*chosen, strict=True)
-        figure, sentence = draw(*values)
-        frames += f'<div data-key="{",".join(map(str, key))}"{"" if key == opening else " hidden"}>'
-        frames += f"{image_html(figure, alt, data_label)}<p>{escape(sentence)}</p></div>"
+        # In an untrusted notebook, Jupyter drops an attribute that has no value.
+        hidden = "" if key == opening else ' hidden="hidden"'
+        frames += f'<div data-key="{",".join(map(str, key))}"{hidden}>{frame(*values)}</div>'
     return (
         f'<div class="flipbook" oninput="{escape(TURN_PAGE)}"><div class="sliders">{controls}</div>'
         f'<div aria-live="polite">{frames}</div></div>'
     )
+
+
+def flipbook_html(
+    draw: Callable[..., tuple[Any, str]],
+    sliders: Sliders,
+    start: Sequence[Any],
+    alt: str,
+    data_label: str,
+) -> str:
+    """`draw` takes one value for each slider, and returns a figure and a sentence that describes it."""
+
+    def frame(*values: Any) -> str:
+        figure, sentence = draw(*values)
+        return f"{image_html(figure, alt, data_label)}<p>{escape(sentence)}</p>"
+
+    return sliders_html(frame, sliders, start)
