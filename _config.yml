@@ -24,6 +24,7 @@ sphinx:
     - sphinx-mathjax-offline
     - sphinx.ext.autodoc
     - sphinx.ext.napoleon
+    - mccprs.book.glossary_links
     - mccprs.book.sphinx_extension
     - mccprs.book.distribution
   config:

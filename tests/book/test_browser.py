@@ -15,6 +15,7 @@ from mccprs._runtime.locations import PROJECT
 from mccprs.book import pdf
 from mccprs.book.build import STAMP, build_digest
 from mccprs.book.contents import Contents, whole_book
+from mccprs.conformal.planning import cases_needed, people_needed, plan
 
 HTML = PROJECT / "_build" / "html"
 PAGES = whole_book().pages
@@ -186,7 +187,9 @@ def test_search_finds_credibility(site, browser):
     assert page.locator('#search-results a[href*="glossary"]').count()
 
 
-@pytest.mark.parametrize(("name", "sliders"), [("by_hand", 1), ("mondrian", 1), ("shift", 2)])
+@pytest.mark.parametrize(
+    ("name", "sliders"), [("by_hand", 1), ("mondrian", 1), ("without_labels", 2)]
+)
 def test_sliders_change_the_figure_and_there_is_one_without_scripts(site, browser, name, sliders):
     page = browser.new_page()
     page.goto(f"{site}/notebooks/{name}.html")
@@ -203,6 +206,36 @@ def test_sliders_change_the_figure_and_there_is_one_without_scripts(site, browse
     still = browser.new_page(java_script_enabled=False)
     still.goto(f"{site}/notebooks/{name}.html")
     assert still.locator(".flipbook img:visible").count() == 1
+
+
+def test_the_calculator_gives_the_planners_answers_by_keyboard_on_a_phone(browser):
+    page = browser.new_page(viewport={"width": 390, "height": 800}, offline=True)
+    page.goto((HTML / "notebooks" / "which_method.html").as_uri())
+    calculator = page.locator(".calculator")
+    sliders, shown = calculator.locator("input").all(), calculator.locator("[data-key]:visible")
+    assert "You need 19 cases" in shown.inner_text()
+    assert calculator.evaluate("box => box.scrollWidth <= box.clientWidth")
+    assert min(slider.bounding_box()["width"] for slider in sliders) > 120
+    for slider in sliders:
+        slider.press("Home")
+    for slider in sliders * 10:
+        slider.press("ArrowRight")
+        alpha, delta, percent = calculator.locator("output").all_inner_texts()
+        alpha, delta = float(alpha), None if delta == "none" else float(delta)
+        cases = [cases_needed(alpha, delta, context=one) for one in (False, True)]
+        counts = [(n, people_needed(n, float(percent[:-1]) / 100)) for n in cases]
+        bold = [int(re.sub(r"\D", "", text)) for text in shown.locator("b").all_inner_texts()]
+        assert bold == [*counts[0], *counts[1]]
+        assert f"{plan(cases[0], alpha, delta)['error'][0]:.1%} of new cases" in shown.inner_text()
+
+
+def test_a_chapter_links_each_term_to_the_glossary_once(site):
+    article = BeautifulSoup((HTML / "notebooks" / "shift.html").read_bytes(), "html.parser").article
+    links = article.select('a[href*="glossary.html#term-"]')
+    terms = [link["href"].partition("#term-")[2] for link in links]
+    assert {"Alpha", "Coverage", "MCCP", "Exchangeable"} <= set(terms)
+    assert len(terms) == len(set(terms))
+    assert not [link for link in links if link.find_parent(["h1", "h2", "code", "pre", "a"])]
 
 
 def test_the_first_page_is_short_and_opens_on_a_finding(site, browser):
