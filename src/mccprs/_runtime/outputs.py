@@ -102,10 +102,10 @@ def _stage_in(folder: Path) -> Iterator[Path]:
 
 
 @contextmanager
-def staged(folder: Path, replacing: str | None = None) -> Iterator[Path]:
+def staged(folder: Path, *replacing: str) -> Iterator[Path]:
     """Yield an empty folder whose files move into `folder` only if the block succeeds.
 
-    Our own earlier files under the subfolder `replacing` are removed unless written again.
+    Our own earlier files under the subfolders `replacing` are removed unless written again.
     """
     check_free(folder, [])
     folder.mkdir(parents=True, exist_ok=True)
@@ -114,7 +114,7 @@ def staged(folder: Path, replacing: str | None = None) -> Iterator[Path]:
         names = {path.relative_to(stage).as_posix() for path in stage.rglob("*") if path.is_file()}
         check_free(folder, names)
         ledger = _read_ledger(folder)
-        for name in [name for name in ledger if replacing and name.startswith(f"{replacing}/")]:
+        for name in [name for name in ledger if name.partition("/")[0] in replacing]:
             if name not in names:
                 if _is_ours(folder, name, ledger):
                     (folder / name).unlink()

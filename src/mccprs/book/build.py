@@ -135,7 +135,7 @@ def build_book(study_name: str, out: Path, only: Sequence[str], given: Mapping[s
     exported = take_files(contents.chapters)
     print("Rendering", file=sys.stderr)
     work = cache_folder() / f"book-{joblib.hash([str(out.resolve()), code_version()])}"
-    with FileLock(work.with_suffix(".lock")), staged(out, replacing="html") as stage:
+    with FileLock(work.with_suffix(".lock")), staged(out, "html") as stage:
         shutil.copytree(render(contents, work), stage / "html")
         for name, content in exported.items():
             (stage / "html" / FOLDER).mkdir(exist_ok=True)

@@ -71,31 +71,36 @@ def edition(chapter: Chapter, contents: Contents, for_students: bool) -> Noteboo
     return notebook
 
 
+def _has(chapter: Chapter, tag: str) -> bool:
+    return any(tag in tags(cell) for cell in chapter.notebook.cells)
+
+
 def write_course(out: Path, seed: int, only: Sequence[str]) -> None:
     study, book = load_study("simulated", seed=seed), whole_book()
-    chapters = (book.only(only) if only else book).chapters
-    chapters = [
+    taught = [
         chapter
-        for chapter in chapters
-        if any("exercise" in tags(cell) for cell in chapter.notebook.cells)
+        for chapter in (book.only(only) if only else book).chapters
+        if _has(chapter, "exercise") or _has(chapter, "slide")
     ]
-    if not chapters:
-        raise InputError("None of those chapters has exercises.")
-    contents = Contents(
-        chapters[0].page, {"Course": [chapter.page for chapter in chapters[1:]]}, chapters
-    )
+    if not taught:
+        raise InputError("None of those chapters has exercises or slides.")
+    chapters = [chapter for chapter in taught if _has(chapter, "exercise")]
+    first, *others = (chapter.page for chapter in chapters or taught)
+    contents = Contents(first, {"Course": others}, taught)
     sets = {"students": True, "instructor": False}
     check_free(
         out, ["slides.html", *(f"{folder}/{c.name}.ipynb" for folder in sets for c in chapters)]
     )
-    run_chapters(contents, "simulated", study, {"seed": seed})
+    # With the book's own seed, the chapters that the book has run are not run again.
+    given = {} if seed == load_study("simulated").seed else {"seed": seed}
+    run_chapters(contents, "simulated", study, given)
     answers = [
         (chapter.name, *_answer(cell))
         for chapter in chapters
         for cell in chapter.code_cells
         if "solution" in tags(cell)
     ]
-    with staged(out) as stage:
+    with staged(out, *sets) as stage:
         for folder, for_students in sets.items():
             (stage / folder).mkdir()
             for chapter in chapters:
@@ -106,4 +111,4 @@ def write_course(out: Path, seed: int, only: Sequence[str]) -> None:
         pd.DataFrame(answers, columns=["chapter", "name", "answer"]).to_csv(
             stage / "instructor/answers.csv", index=False
         )
-        (stage / "slides.html").write_text(slide_deck(chapters, TITLE), encoding="utf-8")
+        (stage / "slides.html").write_text(slide_deck(taught, TITLE), encoding="utf-8")

@@ -14,7 +14,8 @@ def _citations() -> dict[str, str]:
     for key, entry in parse_file(PROJECT / "book" / "references.bib").entries.items():
         authors = entry.persons["author"]
         first = " ".join(authors[0].last_names).strip("{}")
-        names[key] = f"{first}{' et al.' * (len(authors) > 1)} {entry.fields['year']}"
+        others = " et al." if len(authors) > 1 else ""
+        names[key] = f"{first}{others} {entry.fields['year']}"
     return names
 
 
@@ -29,4 +30,5 @@ def plain_markdown(source: str) -> str:
         return names if role[1] == "t" else f"({names})"
 
     source = re.sub(r":::\{admonition\} (.*)\n:class: .*\n((?:.*\n)*?):::", quoted, source)
+    source = re.sub(r"\{term\}`([^`<]+?)(?: <[^`]+>)?`", r"\1", source)
     return re.sub(r"\{cite:([tp])\}`([^`]+)`", cited, source)
