@@ -2,10 +2,13 @@
 
 import json
 import platform
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
+
+from threadpoolctl import threadpool_limits
 
 from mccprs._runtime.cache import file_digest
 from mccprs._runtime.outputs import check_free, spreadsheet_safe, staged
@@ -20,6 +23,7 @@ from mccprs.scoring.site import load_site
 LIBRARIES = ("mccprs", "numpy", "scipy", "pandas", "scikit-learn", "glum")
 
 FILES = {table.file: name for name, table in TABLES.items() if table.file}
+ON_WORKERS = ("performance", "discrimination", "reclassification", "downsampled")
 
 
 def run_record(analysis: Analysis) -> dict[str, Any]:
@@ -40,6 +44,24 @@ def run_record(analysis: Analysis) -> dict[str, Any]:
     }
 
 
+def _write_tables(analysis: Analysis, folder: Path) -> None:
+    """A thread makes the light tables while the workers make the heavy ones."""
+
+    def write(file: str) -> None:
+        table = spreadsheet_safe(analysis.table(FILES[file]))
+        table.to_csv(folder / file, index=False, float_format="%.10g")
+
+    _ = analysis.fitted
+    with threadpool_limits(1), ThreadPoolExecutor(1) as beside:
+        light = beside.map(write, [file for file in FILES if FILES[file] not in ON_WORKERS])
+        try:
+            for file in (file for file in FILES if FILES[file] in ON_WORKERS):
+                write(file)
+            list(light)
+        finally:
+            beside.shutdown(cancel_futures=True)
+
+
 def write_results(study: Study, out: Path, model: Path | None = None) -> dict[str, Any]:
     """Evaluate a study, or a saved model in it, into `out`, and return the run's record.
 
@@ -58,9 +80,6 @@ def write_results(study: Study, out: Path, model: Path | None = None) -> dict[st
         }
     record = run_record(analysis) | about_model
     with staged(out) as stage:
-        for file, name in FILES.items():
-            spreadsheet_safe(analysis.table(name)).to_csv(
-                stage / file, index=False, float_format="%.10g"
-            )
+        _write_tables(analysis, stage)
         (stage / "run.json").write_text(json.dumps(record, indent=2) + "\n", encoding="utf-8")
     return record

@@ -86,7 +86,7 @@ class Cohort:
         return joblib.hash([list(table.columns), rows, self.family, self.follow_up])
 
     def _known(self, population: str, outcome: str) -> Booleans:
-        return ((self.population == population) & self.outcomes[outcome].notna()).to_numpy()
+        return (self.population.array == population) & ~np.isnan(self.outcomes[outcome].to_numpy())
 
     def status(self, population: str, outcome: str) -> tuple[Integers, Floats | None]:
         """The outcomes that are known in a population, and their weights unless nobody was censored."""

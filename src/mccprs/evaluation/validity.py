@@ -135,14 +135,14 @@ def with_intervals(table: pd.DataFrame) -> pd.DataFrame:
 
     Cross-fitted error is near alpha by construction, so a binomial interval round it would mean nothing.
     """
-    ends = {}
+    ranged, ends = table[table["interval"] == NEW_PEOPLE], {}
     for end, q, widen in (("low", 0.025, np.fmin), ("high", 0.975, np.fmax)):
         errors = 0
         for name in ("cases", "controls"):
-            n, effect = table[f"n_{name}"], table.get(f"error_{name}_design_effect", 1)
-            quantile = error_quantile(n, excluded_ranks(n.fillna(0), table["alpha"]), q, effect)
-            ends[f"error_{name}_{end}"] = widen(quantile, table[f"error_{name}"])
+            n, effect = ranged[f"n_{name}"], ranged.get(f"error_{name}_design_effect", 1)
+            quantile = error_quantile(n, excluded_ranks(n.fillna(0), ranged["alpha"]), q, effect)
+            ends[f"error_{name}_{end}"] = widen(quantile, ranged[f"error_{name}"])
             errors += n * ends[f"error_{name}_{end}"]
-        ends[f"miscoverage_{end}"] = errors / (table["n_cases"] + table["n_controls"])
-    ranged = table["interval"] == NEW_PEOPLE
-    return table.assign(**{name: table[name].mask(ranged, ends[name]) for name in ends})
+        ends[f"miscoverage_{end}"] = errors / (ranged["n_cases"] + ranged["n_controls"])
+    replaced = table.index.isin(ranged.index)
+    return table.assign(**{name: table[name].mask(replaced, ends[name]) for name in ends})

@@ -12,17 +12,17 @@ import numpy as np
 import pandas as pd
 
 from mccprs._runtime.parallel import run_jobs
-from mccprs.arrays import Floats
+from mccprs.arrays import Floats, Integers
+from mccprs.conformal.sets import prediction_sets, single_label
 from mccprs.evaluation.accuracy import Forecast
 from mccprs.evaluation.association import hazard_ratios, odds_ratios
-from mccprs.evaluation.decisions import WEIGHTED, sampling_note
+from mccprs.evaluation.decisions import UNKNOWN, WEIGHTED, sampling_note
 from mccprs.evaluation.design import Design
 from mccprs.evaluation.estimates import Estimate, Judged
-from mccprs.evaluation.single_labels import single_label_gain
 from mccprs.evaluation.study.plan import KEYS, Comparison, class_sizes
 from mccprs.evaluation.study.predictions import rows_of, stack
 from mccprs.evaluation.study.run import Run
-from mccprs.evaluation.study.subgroups import bands
+from mccprs.evaluation.study.subgroups import groups_of
 from mccprs.evaluation.validity import share
 
 EVERYONE = "all"
@@ -55,74 +55,71 @@ def _methods(comparison: Comparison) -> list[str]:
 
 def _risk_and_ranking(people: pd.DataFrame, method: str) -> tuple[Floats, Floats]:
     """A local curve keeps the order of the scores, though its cross-fitted risks would blur that."""
-    risk, score = rows_of(people, method)[["risk", "score"]].to_numpy().T
+    risk, score = people["risk"].to_numpy(), people["score"].to_numpy()
     return risk, score if method == "local" or np.isnan(risk).any() else risk
 
 
-def _groups(groupings: pd.DataFrame) -> Iterator[tuple[str, str, np.ndarray]]:
-    yield EVERYONE, EVERYONE, np.arange(len(groupings))
-    for variable, values in groupings.items():
-        groups = bands(values).cat.remove_unused_categories().array
-        for code, group in enumerate(groups.categories):
-            yield str(variable), group, np.flatnonzero(groups.codes == code)
+class _Models:
+    """One comparison's models under one method, from each one's rows of the predictions frame."""
+
+    def __init__(self, models: dict[str, pd.DataFrame], method: str, alpha: float) -> None:
+        rows = {model: rows_of(people, method) for model, people in models.items()}
+        self.risks = {model: _risk_and_ranking(one, method) for model, one in rows.items()}
+        if "covariates" in rows:
+            with_scores, without = (
+                single_label(
+                    prediction_sets(rows[model][["p_control", "p_case"]].to_numpy(), alpha)
+                )
+                for model in ("full", "covariates")
+            )
+            self.more_single = with_scores.astype(float) - without
+
+    def judged_in(
+        self, people: Judged, rows: Integers, threshold: float
+    ) -> Iterator[tuple[str, str, Estimate]]:
+        """Model, metric and value. In a subgroup, `covariates` shows only in the gains."""
+        forecasts = {
+            model: Forecast(people, risk[rows], ranking[rows])
+            for model, (risk, ranking) in self.risks.items()
+        }
+        for model, forecast in forecasts.items():
+            if model == "covariates" and len(rows) < len(self.more_single):
+                continue
+            found = forecast.measures()
+            if model == "full" and "covariates" in forecasts:
+                found |= forecast.gains(forecasts["covariates"], threshold)
+                if "auroc_gain" in found:
+                    found["single_label_gain"] = Estimate.around(
+                        *people.mean(self.more_single[rows])
+                    )
+            yield from ((model, metric, value) for metric, value in found.items())
 
 
 def measures(
     models: dict[str, pd.DataFrame], comparison: Comparison, groupings: pd.DataFrame, alpha: float
 ) -> pd.DataFrame:
-    """From each model's rows of the predictions frame. In subgroups, `covariates` shows only in the gains."""
-    everyone, methods, found = _judged(comparison), _methods(comparison), []
-    risks = {
-        (model, method): _risk_and_ranking(people, method)
-        for model, people in models.items()
-        for method in methods
-    }
-    p = {
-        (model, method): rows_of(models[model], method)[["p_control", "p_case"]].to_numpy()
-        for model, method in risks
-    }
-    threshold = float(
-        THRESHOLDS[np.abs(np.log(THRESHOLDS / everyone.mean(everyone.y)[0])).argmin()]
-    )
-    note = sampling_note(comparison.prevalence) or (
-        "" if comparison.sample.weight is None else WEIGHTED
-    )
-    unknown = comparison.prevalence is not None and np.isnan(comparison.prevalence)
-    for place, (variable, group, rows) in enumerate(_groups(groupings)):
+    everyone, names, found = _judged(comparison), _methods(comparison), []
+    methods = {name: _Models(models, name, alpha) for name in names}
+    distance = np.abs(np.log(THRESHOLDS / everyone.mean(everyone.y)[0]))
+    threshold = float(THRESHOLDS[distance.argmin()])
+    groups = [(EVERYONE, EVERYONE, np.arange(len(groupings))), *groups_of(groupings)]
+    for place, (variable, group, rows) in enumerate(groups):
         people = everyone.take(rows)
         controls, cases = class_sizes(people.y)
-        who = {
-            "variable": variable,
-            "group": group,
-            "n_cases": cases,
-            "n_controls": controls,
-            "note": note,
-        }
+        who = {"variable": variable, "group": group, "n_cases": cases, "n_controls": controls}
         who["observed_design_effect"] = float(people.design.effect(people.y))
-        for method in [methods[0], methods[-1]] if place else methods:
-            forecasts = {
-                model: Forecast(people, *(one[rows] for one in risks[model, method]))
-                for model in models
-            }
-            values = {
-                model: one.measures()
-                for model, one in forecasts.items()
-                if not place or model != "covariates"
-            }
-            if "covariates" in models:
-                values["full"] |= forecasts["full"].gains(forecasts["covariates"], threshold)
-                if "auroc_gain" in values["full"] and not unknown:
-                    pair = p["full", method][rows], p["covariates", method][rows]
-                    values["full"] |= single_label_gain(people, *pair, alpha)
-            found += [
-                {"model": model, "method": method, "metric": metric, **value._asdict(), **who}
-                for model, own in values.items()
-                for metric, value in own.items()
-                if not (unknown and metric == "observed")
-            ]
-    table = pd.DataFrame(found, columns=[name for name in COLUMNS if name not in KEYS])
+        found += [
+            {"model": model, "method": name, "metric": metric, **value._asdict(), **who}
+            for name in ([names[0], names[-1]] if place else names)
+            for model, metric, value in methods[name].judged_in(people, rows, threshold)
+        ]
+    note = sampling_note(comparison.prevalence)
+    table = pd.DataFrame(found)
+    if note == UNKNOWN:
+        table = table[~table["metric"].isin(["observed", "single_label_gain"])]
     return table.assign(
-        threshold=np.where(table["metric"] == "net_benefit_gain", threshold, np.nan)
+        threshold=np.where(table["metric"] == "net_benefit_gain", threshold, np.nan),
+        note=note or ("" if comparison.sample.weight is None else WEIGHTED),
     )
 
 
@@ -217,7 +214,10 @@ def calibration_curves(people: pd.DataFrame, comparison: Comparison) -> pd.DataF
     everyone = _judged(comparison)
     controls, cases = class_sizes(everyone.y)
     curves = stack(
-        ({"method": name}, Forecast(everyone, *_risk_and_ranking(people, name)).curve())
+        (
+            {"method": name},
+            Forecast(everyone, *_risk_and_ranking(rows_of(people, name), name)).curve(),
+        )
         for name in _methods(comparison)
     )
     return curves.assign(model=comparison.study.model, n_cases=cases, n_controls=controls)

@@ -1,11 +1,13 @@
 """Error and coverage within groups of age, sex, ancestry or anything else that the study lists."""
 
 import re
+from collections.abc import Iterator
 from itertools import pairwise
 
 import numpy as np
 import pandas as pd
 
+from mccprs.arrays import Integers
 from mccprs.cohorts.study import AGE
 from mccprs.conformal.sets import prediction_sets, single_label
 from mccprs.evaluation.design import Design
@@ -40,6 +42,15 @@ def bands(values: pd.Series) -> pd.Series:
     return groups.cat.add_categories(MISSING).fillna(MISSING)
 
 
+def groups_of(groupings: pd.DataFrame) -> Iterator[tuple[str, str, Integers]]:
+    """Each variable and group, with the positions of its members."""
+    for variable, values in groupings.items():
+        groups = bands(values).array
+        for code, group in enumerate(groups.categories):
+            if len(members := np.flatnonzero(groups.codes == code)):
+                yield str(variable), group, members
+
+
 def subgroups(run: Run) -> pd.DataFrame:
     """Each method's error in each class, and its coverage, in each group of each variable."""
     tables, alpha = [], run.study.alpha
@@ -54,14 +65,11 @@ def subgroups(run: Run) -> pd.DataFrame:
             "coverage": (single_label(sets), y >= 0),
         }
         labels, counts = [], []
-        for variable, values in run.cohort.groupings.loc[comparison.sample.X.index].items():
-            groups = bands(values).cat.remove_unused_categories().array
-            for code, group in enumerate(groups.categories):
-                labels += [(method, alpha, variable, group) for method in methods]
-                members = groups.codes == code
-                counts.append(
-                    [_tally(flags, members & among, design) for flags, among in measures.values()]
-                )
+        for variable, group, rows in groups_of(run.cohort.groupings.loc[comparison.sample.X.index]):
+            labels += [(method, alpha, variable, group) for method in methods]
+            counts.append(
+                [_tally(flags, rows[among[rows]], design) for flags, among in measures.values()]
+            )
         if labels:
             tallies = dict(zip(measures, np.concatenate(counts, axis=-1), strict=True))
             table = pd.DataFrame(labels, columns=["method", "alpha", "variable", "group"])
@@ -83,6 +91,6 @@ def subgroups(run: Run) -> pd.DataFrame:
 
 def _tally(flags: np.ndarray, rows: np.ndarray, design: Design) -> list[np.ndarray]:
     """For each method: how many of these people are flagged, how many there are, and their design effect."""
-    chosen, own = flags.compress(rows, axis=0), design.take(rows)
+    chosen, own = flags.take(rows, axis=0), design.take(rows)
     flagged = (own.counts(len(chosen)) @ chosen).round(7)
     return [flagged, np.full(len(flagged), len(chosen)), own.effect(chosen)]
