@@ -96,6 +96,7 @@ class HarmCheck:
         owners = [predictor for predictor in model.predictors for _ in predictor.inputs]
         self.names = np.array([predictor.name for predictor in owners])
         self.genetic = np.array([predictor.role != "covariate" for predictor in owners])
+        self.in_context = np.isin(self.names, [column.name for column in model.context])
         self.coef = np.mean([fold.coef for fold in model.folds], axis=0)
         self.fill = np.mean([fold.fill for fold in model.folds], axis=0)
         self.scorer, self.used = scorer, used_inputs(model.folds)
@@ -176,7 +177,7 @@ class HarmCheck:
         if group.along:
             # What the context explains, such as another mix of ancestry, is allowed for and does no harm.
             mean, square = moments.unusual / moments.people
-            apart = max(self.coef @ gap, 0)
+            apart = max((self.coef * ~self.in_context) @ gap, 0)
             seen = (
                 _beyond(mean - controls.mean(), 0, apart),
                 square - mean**2 - within - apart**2 / 4,
