@@ -62,7 +62,9 @@ def test_call_values_worked_example():
 
 
 def test_nobodys_outcome_shapes_their_own_local_risk(analysis):
-    rows = analysis.predictions.query("train == 'ADVANCE' and test == 'AFR' and method == 'local'")
+    rows = analysis.predictions.query(
+        "model == 'full' and train == 'ADVANCE' and test == 'AFR' and method == 'local'"
+    )
     y, score = rows["y"].to_numpy(), rows["score"].to_numpy()
     fold = interleaved_folds(y, None, 0)[3]
     expected = RiskCurve.fit(score[~fold], y[~fold]).risk(score[fold])

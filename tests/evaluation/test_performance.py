@@ -109,8 +109,10 @@ def test_oversampled_cases_are_judged_at_the_stated_prevalence(analyse):
     enriched = estimates(analyse(sample, prevalence=stated).table("performance"), where)
     shown = ["observed", "predicted", "brier", "auroc", "brier_gain"]
     assert enriched[shown].to_dict() == pytest.approx(whole[shown].to_dict(), abs=0.01)
-    unknown = estimates(analyse(sample, case_control=True).table("performance"), where)
-    assert set(unknown.index) == {"auroc", "auroc_gain"}
+    for keys in ({"case_control": True}, {"prevalence": {"North": stated["North"]}}):
+        unknown = analyse(sample, **keys)
+        assert set(estimates(unknown.table("performance"), where).index) == {"auroc", "auroc_gain"}
+        assert "South East" not in set(unknown.table("calibration_curves")["test"])
 
 
 def test_a_shared_book_has_the_observed_risk_of_the_rounded_counts(analyse):

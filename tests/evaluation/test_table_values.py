@@ -24,7 +24,7 @@ def analysis(study_file, people):
 
 
 def predicted(analysis, test):
-    rows = analysis.predictions.query("test == @test and method == 'published'")
+    rows = analysis.predictions.query("model == 'full' and test == @test and method == 'published'")
     return rows.set_index("row").join(analysis.cohort.X)
 
 

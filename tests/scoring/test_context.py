@@ -125,7 +125,7 @@ def test_subgroups_count_what_the_predictions_hold(study_file, cli, tmp_path):
     table = pd.read_csv(tmp_path / "out" / "subgroups.csv").query("test == 'South East'")
     assert set(table["variable"]) == {"sex", "age", "PC1", "smoking"}
     analysis = Analysis(load_cohort(study))
-    cases = analysis.predictions.query("test == 'South East' and y == 1").join(
+    cases = analysis.predictions.query("model == 'full' and test == 'South East' and y == 1").join(
         analysis.cohort.groupings, on="row"
     )
     for method, rows in cases.groupby("method"):

@@ -93,7 +93,9 @@ def test_the_sickest_patients_are_served_as_evaluate_serves_them(fit, tmp_path):
     table.loc[:19, ["prs", "PC1", "age"]] = np.nan
     calls = fit(table).predict_table(table)
     assert calls.loc[table["admissions"][20:].nlargest(15).index, "risk"].mean() > 0.6
-    judged = Analysis(load_cohort(tmp_path / "study.yml")).predictions.query("method == 'local'")
+    judged = Analysis(load_cohort(tmp_path / "study.yml")).predictions.query(
+        "model == 'full' and method == 'local'"
+    )
     assert calls["p_case"].count() == calls["risk"].count() == len(judged) == 2980
 
 

@@ -13,12 +13,12 @@ import pandas as pd
 
 from mccprs._runtime.parallel import run_jobs
 from mccprs.arrays import Floats, Integers
-from mccprs.conformal.sets import prediction_sets, single_label
 from mccprs.evaluation.accuracy import Forecast
 from mccprs.evaluation.association import hazard_ratios, odds_ratios
 from mccprs.evaluation.decisions import UNKNOWN, WEIGHTED, sampling_note
 from mccprs.evaluation.design import Design
 from mccprs.evaluation.estimates import Estimate, Judged
+from mccprs.evaluation.single_labels import single_label_gain
 from mccprs.evaluation.study.plan import KEYS, Comparison, class_sizes
 from mccprs.evaluation.study.predictions import rows_of, stack
 from mccprs.evaluation.study.run import Run
@@ -65,14 +65,8 @@ class _Models:
     def __init__(self, models: dict[str, pd.DataFrame], method: str, alpha: float) -> None:
         rows = {model: rows_of(people, method) for model, people in models.items()}
         self.risks = {model: _risk_and_ranking(one, method) for model, one in rows.items()}
-        if "covariates" in rows:
-            with_scores, without = (
-                single_label(
-                    prediction_sets(rows[model][["p_control", "p_case"]].to_numpy(), alpha)
-                )
-                for model in ("full", "covariates")
-            )
-            self.more_single = with_scores.astype(float) - without
+        self.p = {model: one[["p_control", "p_case"]].to_numpy() for model, one in rows.items()}
+        self.alpha = alpha
 
     def judged_in(
         self, people: Judged, rows: Integers, threshold: float
@@ -83,15 +77,14 @@ class _Models:
             for model, (risk, ranking) in self.risks.items()
         }
         for model, forecast in forecasts.items():
-            if model == "covariates" and len(rows) < len(self.more_single):
+            if model == "covariates" and len(rows) < len(self.p[model]):
                 continue
             found = forecast.measures()
             if model == "full" and "covariates" in forecasts:
                 found |= forecast.gains(forecasts["covariates"], threshold)
                 if "auroc_gain" in found:
-                    found["single_label_gain"] = Estimate.around(
-                        *people.mean(self.more_single[rows])
-                    )
+                    pair = self.p["full"][rows], self.p["covariates"][rows]
+                    found |= single_label_gain(people, *pair, self.alpha)
             yield from ((model, metric, value) for metric, value in found.items())
 
 
@@ -116,7 +109,7 @@ def measures(
     note = sampling_note(comparison.prevalence)
     table = pd.DataFrame(found)
     if note == UNKNOWN:
-        table = table[~table["metric"].isin(["observed", "single_label_gain"])]
+        table = table[table["metric"].isin(["auroc", "auroc_gain"])]
     return table.assign(
         threshold=np.where(table["metric"] == "net_benefit_gain", threshold, np.nan),
         note=note or ("" if comparison.sample.weight is None else WEIGHTED),
@@ -211,6 +204,8 @@ def observed_from_counts(table: pd.DataFrame) -> pd.DataFrame:
 
 def calibration_curves(people: pd.DataFrame, comparison: Comparison) -> pd.DataFrame:
     """A smooth curve of observed against predicted risk, for the study's own model."""
+    if sampling_note(comparison.prevalence) == UNKNOWN:
+        return pd.DataFrame()
     everyone = _judged(comparison)
     controls, cases = class_sizes(everyone.y)
     curves = stack(
