@@ -8,6 +8,7 @@ import pytest
 from scipy.stats import binom, norm
 
 from mccprs.conformal.pvalues import leave_out_p_values
+from mccprs.conformal.risk import RiskCurve
 from mccprs.evaluation.estimates import Judged
 from mccprs.evaluation.single_labels import single_label_gain
 
@@ -52,3 +53,8 @@ def test_too_few_cases_cannot_show_an_error_of_alpha():
     score = np.random.default_rng(0).normal(size=200)
     assert gain((np.arange(200) < 18).astype(int), score, -score) is None
     assert gain((np.arange(200) < 19).astype(int), score, score).estimate == 0
+
+
+def test_rounding_in_a_constant_score_gives_everyone_one_risk():
+    y = np.arange(100) % 2
+    assert RiskCurve.fit(1e-16 * y, y).risk(1e-16 * y) == pytest.approx(0.5)

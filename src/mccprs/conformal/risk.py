@@ -35,7 +35,8 @@ def _targets(is_case: np.ndarray, weights: Floats | None) -> tuple[Floats, Float
 def _standard(scores: ArrayLike) -> tuple[Floats, float, float]:
     """Standardised scores, their mean and their SD. A given score may come in any unit."""
     values = np.asarray(scores, dtype=float)
-    centre, unit = float(values.mean()), float(values.std()) if np.ptp(values) else 1.0
+    # A model with no predictor left scores 0 but for rounding, which must not be blown up into a signal.
+    centre, unit = float(values.mean()), float(values.std()) if np.ptp(values) > 1e-13 else 1.0
     return (values - centre) / unit, centre, unit
 
 
