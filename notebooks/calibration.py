@@ -355,7 +355,8 @@ page.figure(
         reference=0.25,
         xlabel="Brier score",
     ),
-    "Brier score of LR-SP, among as many people as MCCP selects at alpha = {alpha:g}. The dashed line is 0.25.",
+    "Brier score of LR-SP, among as many people as MCCP selects at alpha = {alpha:g}. Bars are 95% intervals, and the "
+    "dashed line is 0.25.",
     alt="Brier scores for each population and outcome, against a line at 0.25.",
     paper="Figs 6 and 7, S17 Fig",
     alpha=alpha,

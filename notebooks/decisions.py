@@ -225,11 +225,18 @@ ax = sns.lineplot(
     curve, x="Threshold", y="Net benefit", hue="Policy", style="Policy",
     palette=style.colours(curve["Policy"]), linewidth=2,
 )  # fmt: skip
+bands = page.results("decision_curves").query(
+    "train == @train and test == @test and outcome == @outcome"
+)
+for policy, colour in style.colours(curve["Policy"]).items():
+    band = bands[bands["policy"] == policy]
+    ends = band["net_benefit_low"], band["net_benefit_high"]
+    ax.fill_between(band["threshold"], *ends, color=colour, alpha=0.15, lw=0)
 ax.set_ylim(bottom=-0.25 * people["y"].mean(), top=1.05 * people["y"].mean())
 page.figure(
     ax,
-    "Decision curves for {outcome} in {test}. At your own threshold, choose "
-    "the highest line.",
+    "Decision curves for {outcome} in {test}, with 95% bands. At your own "
+    "threshold, choose the highest line.",
     alt="Net benefit of four policies, falling as the threshold rises.",
     outcome=outcome,
     test=test,
@@ -238,7 +245,8 @@ page.figure(
 # %% [markdown]
 # A policy built on calls is one fixed cut, so it suits one narrow range of thresholds. Acting on all but `control` helps
 # below about the prevalence, and acting on `case` between the prevalence and the PPV. Acting on risk moves its cut with
-# the threshold. Here is the comparison for every outcome and population.
+# the threshold. A band shows how well one curve is known. All four come from the same people and so err together, and
+# two whose bands overlap may still differ. Here is the comparison for every outcome and population.
 
 # %%
 curves = page.results("decision_curves").query("train == @first")
@@ -271,7 +279,6 @@ if curves["net_benefit"].notna().any():
             "threshold",
             "net_benefit",
             hue="policy",
-            dashes="policy",
             panel=results.BY_CELL,
             reference=0,
             percent="x",
@@ -280,8 +287,8 @@ if curves["net_benefit"].notna().any():
             xlabel="Risk at which you would act",
             ylabel="Net benefit",
         ),
-        "Decision curves for every outcome and population. The calls are at alpha = {alpha:g}, and the grey line is "
-        "doing nothing.",
+        "Decision curves for every outcome and population. The calls are at alpha = {alpha:g}, bands are 95% intervals, "
+        "and the grey line is doing nothing.",
         alt="Decision curves for four policies, for each outcome and population.",
         folded=True,
         alpha=alpha,

@@ -343,7 +343,10 @@ else:
             "method",
             ("Mean risk", "{mean_risk:.2g}"),
             ("Observed", "{observed:.2g}"),
-            ("Brier score", "{brier:.2g}"),
+            (
+                "Brier score (95% interval)",
+                "{brier:2} ({brier_low:2} to {brier_high:2})",
+            ),
             ("Width of the pair", "{width:.2g}"),
         ],
         "Every probability's accuracy. The Brier score is the mean squared difference between outcome and "

@@ -288,7 +288,10 @@ if len(brier):
             "outcome",
             "comparison",
             ("Paper", "{paper_brier:.3f}"),
-            ("Ours", "{brier:.3f}"),
+            (
+                "Ours (95% interval)",
+                "{brier:.3f} ({brier_low:.3f} to {brier_high:.3f})",
+            ),
         ],
         "Brier score of LR-SP. Ours is at alpha = {alpha:g}; the paper used 0.05.",
         paper="Figs 6 and 7",
