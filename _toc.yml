@@ -30,6 +30,7 @@ parts:
       - file: notebooks/follow_up
   - caption: What the calls are worth
     chapters:
+      - file: notebooks/scores_add
       - file: notebooks/decisions
       - file: notebooks/other_ways
   - caption: Use and teach
