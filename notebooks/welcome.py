@@ -198,7 +198,9 @@ page.say(
 #
 # ## Where to start
 #
-# - **New to this, or a clinician:** [One clinic, four calls](clinic.ipynb) has no code and no formula.
-# - **Analyst:** take the [ten-minute quick start](quick_start.ipynb), then use [your own cohort](own_cohort.ipynb).
+# - **New to this, or a clinician:** [One clinic, four calls](clinic.ipynb) has no code and no formula. Then see
+#   [what the scores add](scores_add.ipynb), and [what a call is worth](decisions.ipynb).
+# - **Analyst:** take the [ten-minute quick start](quick_start.ipynb), [choose a method](which_method.ipynb), then use
+#   [your own cohort](own_cohort.ipynb).
 # - **Student or teacher:** begin [with paper and pencil](by_hand.ipynb), or with the [course guide](../book/course.md).
 # - **To download, install or cite it:** see [About](../book/about.md).
