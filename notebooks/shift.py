@@ -22,7 +22,7 @@
 # - Tell what the repair promises on average from what one clinic gets.
 # :::
 
-# %% tags=["parameters", "hide-input", "any-study", "slow", "public-data"]
+# %% tags=["parameters", "hide-input", "any-study", "public-data"]
 study = "simulated"  # or "nhanes", or the path of a study file
 # None keeps the study's own value.
 alpha = None

@@ -92,6 +92,11 @@ def test_a_students_notebook_runs_and_passes_its_check_only_when_solved(whole_co
     assert passed.text.startswith("Right")
 
 
+def test_the_course_has_no_other_notebook(whole_course):
+    written = {path.stem for path in (whole_course / "students").iterdir()}
+    assert written == {chapter.name for chapter in TAUGHT}
+
+
 def test_the_guide_places_every_chapter():
     guide = (PROJECT / "book" / "course.md").read_text("utf-8")
     assert not [chapter.name for chapter in TAUGHT if f"`{chapter.name}`" not in guide]

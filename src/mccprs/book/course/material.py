@@ -72,7 +72,7 @@ def edition(chapter: Chapter, contents: Contents, for_students: bool) -> Noteboo
 
 
 def _has(chapter: Chapter, tag: str) -> bool:
-    return any(tag in tags(cell) for cell in chapter.notebook.cells)
+    return any(tag in tags(cell) for cell in chapter.code_cells)
 
 
 def write_course(out: Path, seed: int, only: Sequence[str]) -> None:
@@ -80,11 +80,11 @@ def write_course(out: Path, seed: int, only: Sequence[str]) -> None:
     taught = [
         chapter
         for chapter in (book.only(only) if only else book).chapters
-        if _has(chapter, "exercise") or _has(chapter, "slide")
+        if _has(chapter, "solution") or _has(chapter, "slide")
     ]
     if not taught:
         raise InputError("None of those chapters has exercises or slides.")
-    chapters = [chapter for chapter in taught if _has(chapter, "exercise")]
+    chapters = [chapter for chapter in taught if _has(chapter, "solution")]
     first, *others = (chapter.page for chapter in chapters or taught)
     contents = Contents(first, {"Course": others}, taught)
     sets = {"students": True, "instructor": False}

@@ -27,7 +27,7 @@ def _html(markdown: str) -> str:
 
 
 def _from_code(cell: NotebookNode) -> Iterator[str]:
-    if not {"hide-input", "remove-input"} & set(tags(cell)):
+    if "slide" in tags(cell) and not {"hide-input", "remove-input"} & set(tags(cell)):
         yield f"<pre><code>{escape(cell.source)}</code></pre>"
     data_label = ""
     for output in cell.outputs:
