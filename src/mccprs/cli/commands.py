@@ -174,6 +174,8 @@ def evaluate(study: str, out: Path, model: Path | None, pairs: Pairs) -> None:
     _warn(Intake(**record["rows"]).losses())
     for entry in record["skipped"]:
         click.echo("Skipped {outcome}: {population} {reason}.".format(**entry), err=True)
+    for line in record["without_risk"]:
+        click.echo(f"No risk, PPV or net benefit for {line}", err=True)
     for line in record.get("notes", []):
         click.echo(line)
     click.echo(f"Wrote the tables to {out}")

@@ -12,6 +12,7 @@ from threadpoolctl import threadpool_limits
 
 from mccprs._runtime.cache import file_digest
 from mccprs._runtime.outputs import check_free, spreadsheet_safe, staged
+from mccprs.cli.check import without_risk
 from mccprs.cohorts.cohort import load_cohort
 from mccprs.cohorts.study import Study
 from mccprs.evaluation.analysis import Analysis
@@ -41,6 +42,7 @@ def run_record(analysis: Analysis) -> dict[str, Any]:
         "imputed": {name: int(n) for name, n in analysis.cohort.X.isna().sum().items() if n},
         "cohort_checksum": analysis.cohort.fingerprint,
         "skipped": analysis.plan.skipped,
+        "without_risk": without_risk(analysis.cohort),
     }
 
 
