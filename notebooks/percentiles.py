@@ -133,7 +133,7 @@ if example:
 # %% [markdown]
 # Two rarer situations need care. A position where everyone has the reference allele is still used, since nobody has the other
 # allele. And where a position has several alternate alleles, none of them counts as a copy of the reference, so that count
-# can be less than 2 − g.
+# can be less than 2 − g. Records at one position that have different IDs count as separate variants, as they do in PLINK 2.
 
 # %% tags=["remove-input"]
 if example:

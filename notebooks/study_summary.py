@@ -302,12 +302,19 @@ found = found.sort_values(
     "outcome", key=lambda names: names.map(design.outcomes.index), kind="stable"
 )
 
+by = " by time {horizon:g}" if set(design.outcomes) <= set(design.time) else ""
 if given:
-    opening = "{name} judges {columns}, with no refitting, as a prediction of {outcomes}{by}. Labels are calibrated on"
+    opening = (
+        "{name} judges {columns}, with no refitting, as a prediction of {outcomes}"
+        + by
+        + ". Labels are calibrated on"
+    )
 else:
     predictors = "predictor" if len(design.predictors) == 1 else "predictors"
     opening = (
-        "{name} predicts {outcomes}{by} from {n} "
+        "{name} predicts {outcomes}"
+        + by
+        + " from {n} "
         + predictors
         + ". Models are trained on"
     )
@@ -316,9 +323,7 @@ page.say(
     name=design.name,
     columns=design.given_columns,
     outcomes=found["outcome"].unique(),
-    by=f" by time {design.horizon:g}"
-    if set(design.outcomes) <= set(design.time)
-    else "",
+    horizon=design.horizon,
     n=len(design.predictors),
     train=found["train"].unique(),
     test=found["test"].unique(),

@@ -44,3 +44,13 @@ def test_files_of_one_name_are_told_apart_by_their_folders(people, study_file, t
     files = ["cohort.csv", "cad/plink2.sscore", "ckd/plink2.sscore"]
     cohort = load_cohort(study_file(files, scores=[f"{name}:prs" for name in files[1:]]))
     assert cohort.intake.dropped == {"not in cad/plink2.sscore": 2, "not in ckd/plink2.sscore": 3}
+
+
+def test_a_file_may_be_named_as_it_is_under_data(people, study_file, tmp_path):
+    files = ["cohort.csv", "home/a/p.csv", "home/b/p.csv"]
+    study_file(people.drop(columns="prs"))
+    for sign, name in ((1, files[1]), (-1, files[2])):
+        (tmp_path / name).parent.mkdir(parents=True)
+        people[["id"]].assign(prs=sign * people["prs"]).to_csv(tmp_path / name, index=False)
+    X = load_cohort(study_file(files, scores=["home/a/p.csv:prs", "b/p.csv:prs"])).X
+    assert X.iloc[:, 0].tolist() == (-X.iloc[:, 1]).tolist()

@@ -184,6 +184,20 @@ def test_files_stored_with_format_1_still_open(cli, tmp_path):
     assert load_cohort(STORED / "study-v1.yml").X.shape == (260, 5)
 
 
+@pytest.mark.parametrize("kind", ["v2", "v2-xgboost", "v2-lightgbm"])
+def test_models_stored_with_format_2_still_open(cli, tmp_path, kind):
+    cli(
+        "predict",
+        STORED / f"model-{kind}.json",
+        STORED / "people.csv",
+        "--out",
+        tmp_path / "calls.csv",
+    )
+    pd.testing.assert_frame_equal(
+        pd.read_csv(tmp_path / "calls.csv"), pd.read_csv(STORED / f"calls-{kind}.csv")
+    )
+
+
 def test_only_our_own_unchanged_files_are_replaced(people, predict, study_file, cli, tmp_path):
     predict(people)
     with (tmp_path / "calls.csv").open("a") as file:

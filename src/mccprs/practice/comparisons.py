@@ -121,7 +121,9 @@ def _top_fifth(run: Run, participation: float = 2.0) -> pd.DataFrame:
     """
     if not 0 < participation < np.inf:
         raise InputError(f"participation must be above 0, not {participation}.")
-    everyone = run.predictions.query("method == 'published' and train == @run.plan.keys[0][0]")
+    everyone = run.fitted.predictions.query(
+        "method == 'published' and train == @run.plan.keys[0][0]"
+    )
     tables = []
     for outcome, rows in everyone.groupby("outcome", sort=False):
         people = rows[["y"]].assign(

@@ -33,6 +33,11 @@ def locate(tables: Sequence[Table], names: Sequence[str]) -> list[dict[str, str]
             for at, table in enumerate(tables)
             if table.name == file and table.has(short)
         ]
+        holders = holders or [
+            (at, short)
+            for at, table in enumerate(tables)
+            if table.path.as_posix().endswith(f"/{file.lstrip('/')}") and table.has(short)
+        ]
         if not holders:
             everything = [column for table in tables for column in table.columns]
             files = ", ".join(table.name for table in tables)

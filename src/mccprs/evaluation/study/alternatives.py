@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -63,7 +64,7 @@ def _best_raw_score(source: Sample, test: Sample, names: Sequence[str]) -> Float
 
 
 def compare_alternatives(
-    people: pd.DataFrame, comparison: Comparison, source: Sample
+    people: pd.DataFrame, comparison: Comparison, source: Sample, run_key: list[Any]
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
     """One table for methods that give sets, and one for methods that give probabilities.
 
@@ -76,9 +77,7 @@ def compare_alternatives(
     if comparison.cross_fitted:
         aside = interleaved_folds(source.y, source.family, seed, 2)[0]
         test, source = source.take(aside), source.take(~aside)
-        model = remember(
-            [source, study.model_dump(exclude={"alpha"})], lambda: fit_model(source, study)
-        )
+        model = remember(["half", run_key, comparison.key], lambda: fit_model(source, study))
         p = local_p = model.predict_p(test.X.to_numpy())
         score = model.mean_score(test.X.to_numpy())
     third = interleaved_folds(source.y, source.family, seed, 3)[0]
@@ -163,7 +162,7 @@ def _probabilities(
 def _table(run: Run, which: int) -> pd.DataFrame:
     keys = run.plan.first_keys
     jobs = (
-        (people, one, run.cohort.labelled(one.train, one.outcome))
+        (people, one, run.cohort.labelled(one.train, one.outcome), run.key)
         for people, one in run.comparisons(keys)
     )
     pairs = run_jobs(
