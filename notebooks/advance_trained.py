@@ -162,7 +162,8 @@ pd.crosstab(people["truth"], people["call"])
 
 # %% [markdown] tags=["paper"]
 # Read along each row. A person is an *error* if their true label was ruled out, so `uncertain` is never one.
-# MCCP aims to keep the share of errors under alpha in each row separately.
+# MCCP aims to keep the share of errors under alpha in each row separately. It can land well under: weak fold models
+# disagree, and combining their p-values pulls them towards the middle, which leaves more people uncertain.
 
 # %% tags=["paper"]
 right = (people["call"] == people["truth"]) | (people["call"] == "uncertain")
@@ -205,7 +206,7 @@ page.figure(
 # regression (LR) whose predictions it cuts. The two methods differ only in where they cut.
 #
 # A subset is scored only if it holds ten cases and ten controls. The *lowest evaluable* alpha is the first, from
-# the study's own upwards, at which both subsets do. Finding it counts test people, but changes nobody's score.
+# the chosen one upwards, at which both subsets do. Finding it counts test people, but changes nobody's score.
 
 # %% tags=["paper"]
 p = people[["p_control", "p_case"]].to_numpy()
@@ -298,14 +299,15 @@ page.report_skipped()
 page.figure(
     results.coverage_curves(scored, "auroc"),
     "AUROC among the people selected. Solid lines are out of sample, with 95% bands, and dashed lines are the "
-    "refit. Points grow with alpha. The dotted line is the coverage at alpha = {alpha:g}, and the level line is chance.",
+    "refit. Larger dots mark a larger alpha. The dotted line is the coverage at alpha = {alpha:g}, and the flat "
+    "grey line is chance.",
     alt="AUROC against coverage for MCCP and LR-SP, out of sample and refitted, for each outcome and population.",
     paper="Figs 1 and 2",
     alpha=alpha,
 )
 
 # %% [markdown]
-# Read each panel from right to left. At full coverage both methods select everyone, and must agree. Towards the
+# Read each panel from right to left. On the right both methods select most people, and so agree. Towards the
 # left only the extremes remain. They are often easier to tell apart, but they hold few cases, so the bands widen
 # and a line can fall as well as rise. The gap between a dashed line and a solid one is mostly what a model gains
 # by seeing the answers.
@@ -436,7 +438,7 @@ page.table(
 #
 # AUROC judges a ranking, but a clinic acts on calls. Among the people selected, the positive predictive value
 # (PPV) is the share of those called case who are cases. The negative predictive value (NPV) is the share of those
-# called control who are controls, and recall is the share of cases who are called case.
+# called control who are controls, and recall is the share of selected cases who are called case.
 #
 # Out of sample, these describe each method's own calls. MCCP's two tails need not be equal, so its recall can differ
 # from LR-SP's even where their AUROCs agree. The refit calls people at its Youden threshold, the cut that does best
@@ -459,7 +461,8 @@ page.table(
         interval(results.METRIC_NAMES[name], name)
         for name in ("ppv", "npv", "recall")
     ],
-    "PPV, NPV and recall at both points. Brackets hold 95% bootstrap intervals.",
+    "PPV, NPV and recall at the lowest evaluable alpha, and at the alpha that selects the most people. "
+    "Brackets hold 95% bootstrap intervals.",
     folded=True,
     paper="S2 to S5 Tables",
 )

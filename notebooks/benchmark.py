@@ -144,8 +144,9 @@ at_home = home.apply(lambda column: roc_auc_score(training.y, column))
 at_home.rename("AUROC on the people held out").round(2)
 
 # %% [markdown] tags=["paper"]
-# No model has seen anyone in another population, so there we can add up the scores of all the fold models. If you
-# choose the training population as the test, we keep the held-out scores.
+# No model has seen anyone in another population, so there we can add up the scores of all the fold models, which
+# ranks people as their mean would. If you choose the training population as the test, we keep the held-out scores.
+# AUROC can be higher away from home, for reasons that we come to below.
 
 # %% tags=["paper"]
 if test == train:
@@ -228,8 +229,8 @@ page.say(
 # population, with gaps filled and predictors scaled inside the fold. People in that population are scored by the
 # model that left them out. Every other population gets the mean score of the fold models.
 #
-# AUROC is the chance that a random case outscores a random control. The dummy gives everyone the same score, so it
-# marks chance, at about 0.5.
+# AUROC is the chance that a random case outscores a random control. One of the sixteen, the *dummy*, gives
+# everyone the same score, so it marks chance, at about 0.5.
 
 # %%
 ranks = page.results("algorithms", most_people=most_people)

@@ -178,7 +178,7 @@ page.table(
 # cases much more or less.
 #
 # Let us check, and then break the assumption: we lower every new score by one unit, as a change of ancestry
-# can.
+# can do to a [polygenic score](clinic.ipynb).
 
 # %%
 rng = np.random.default_rng(seed)

@@ -13,7 +13,9 @@
 # Ask for 5%, and about 5% of cases and 5% of controls should lose their true label. That promise assumes that new
 # people are like the training people. Does it hold when the model moves to another population?
 #
-# The check needs no theory. We ask for every level from 0 to 1, and count the errors that we get.
+# So far, *calibration* has meant the step that ranks a new person among known people. The title uses the word's other
+# sense: whether what is promised agrees with what is observed. That check needs no theory. We ask for every level
+# from 0 to 1, and count the errors that we get.
 
 # %% [markdown]
 # :::{admonition} In this chapter
@@ -187,9 +189,9 @@ page.figure(
 # their label and fewer cases do, so the two curves part to opposite sides. Lower scores do the reverse. The curve
 # for everyone follows the larger class, and can all but hide it.
 #
-# On the right, expect an S. A weak model seldom gives a probability far from one half, so it makes almost no such
-# errors at a small alpha and nearly all of them at a large one. The model is not at fault: a probability is not a
-# p-value, and never made this promise.
+# On the right, expect an S. A weak model seldom gives a probability far from one half, so almost nobody counts as
+# an error at a small alpha, and almost everybody does at a large one. The model is not at fault: a probability is not
+# a p-value, and never made this promise.
 #
 # ### A score for probabilities
 #
@@ -256,7 +258,7 @@ distances = (
 if distances.notna().all():
     page.say(
         "Averaged over all levels and comparisons, MCCP's curve lies {mccp:.1f} percentage points from the "
-        "diagonal, and LR-SP's {rival:.0f}.",
+        "diagonal, and LR-SP's lies {rival:.0f} points from it.",
         mccp=100 * distances["MCCP"],
         rival=100 * distances["LR-SP"],
     )

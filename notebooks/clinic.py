@@ -227,7 +227,8 @@ page.say(
 #
 # The promise needs new patients to be like those in the records. Our clinic used its own. Had it borrowed the trial's
 # records, it would have drawn the lines for an older, sicker group of people, and nothing would be promised. A change of
-# ancestry can do the same, because it shifts polygenic scores. The rest of the book is about this. It
+# *ancestry*, where people's forebears came from, can do the same. Many variants are more common in one part of the
+# world than another, which shifts polygenic scores even if risk is unchanged. The rest of the book is about this. It
 # [rebuilds a study](cohorts.ipynb) that moved such a model between populations, sees the promise
 # [break in real people](real_people.ipynb), [restores it](shift.ipynb), and asks [who is still missed](who_is_missed.ipynb).
 #
@@ -241,7 +242,7 @@ page.say(
 #
 # - **Stroke.**
 # - **MI**, for myocardial infarction: a heart attack.
-# - **Low eGFR**: poor kidney function, judged from a blood test. Two equations are in use, so tables show it twice.
+# - **Low eGFR**: poor kidney function, judged from a blood test. Two equations are in use, so later tables show both.
 #   "Low eGFR" uses that of 2009, which has a term for race, and "Low eGFR (2021)" uses its replacement, which has none.
 
 # %% tags=["remove-input", "slide"]

@@ -68,17 +68,19 @@ from mccprs.figures.style import label
 # ## Why the people are simulated
 #
 # {cite:t}`kodji2026` trained on ADVANCE, a trial in type 2 diabetes. They tested in three groups with diabetes from
-# UK Biobank: White British (WB), South Asian (SA) and African or Caribbean (AFR). Neither cohort is public, nor are
+# UK Biobank: White British (WB), South Asian (SA) and African or Caribbean (AFR). Neither study is public, nor are
 # the weights of the *polygenic scores*, each of which adds up a person's genetic variants for one trait. So we draw
 # cohorts of the same sizes from a mechanism whose truth we know:
 #
-# 1. Each person gets genotypes at 598 variants, which add up to ten scores.
-# 2. The variants' frequencies drift between ancestries. That moves the scores, but not the risk.
-# 3. The variants are only markers of the causal ones, and track them less well away from the ancestry in which
-#    they were found.
+# 1. A *variant* is a place where people's DNA differs. Each person gets a *genotype*, a count of 0, 1 or 2 copies, at
+#    each of 598 variants. Weighted sums of these make ten scores.
+# 2. By chance, or *drift*, a variant is more common in one ancestry than another. That moves the scores, but not
+#    the risk.
+# 3. The variants do not cause disease. They are *markers*, which tend to be inherited with the variants that do, and
+#    they track those less well away from the ancestry in which they were found.
 # 4. The trial is older and sicker than the biobank, and its cardiovascular risk factors matter less.
-# 5. Stroke, heart attack (myocardial infarction, MI) and kidney damage follow from causal genetic values, sex, age
-#    at diagnosis, years with diabetes, and position along the principal components (PCs) of ancestry.
+# 5. Stroke, heart attack (myocardial infarction, MI) and kidney damage follow from the true inherited risk, sex, age
+#    at diagnosis, years with diabetes, and the principal components (PCs), a few numbers that summarise ancestry.
 #
 # The names ADVANCE, WB, SA and AFR in this book always mean these stand-ins, unless a value is marked as the paper's.
 #
@@ -180,7 +182,8 @@ page.report_skipped()
 page.table(
     *characteristics_layout(clinical),
     "Characteristics of each population. Entries are a mean (standard deviation), or a count (share of those with "
-    "a known value). The p-value compares the test populations: Kruskal-Wallis for measurements, chi-squared for counts.",
+    "a known value). The p-value compares only the test populations: "
+    "Kruskal-Wallis for measurements, chi-squared for counts.",
     paper="Table 1",
 )
 shares = clinical.query("role == 'outcome' and mean > 0")
@@ -203,7 +206,7 @@ if ratios.max() > 1.1:
 # "Low" means under 60 mL/min/1.73 m². The 2009 CKD-EPI equation multiplies the estimate by 1.159 for Black people
 # {cite:p}`levey2009`. The 2021 equation has no race term {cite:p}`inker2021`. So the same blood sample can make a
 # person a control under one and a case under the other. We call the two outcomes *Low eGFR* and *Low eGFR (2021)*;
-# the paper calls the second *Low eGFR (AS)*.
+# the paper calls the second *Low eGFR (AS)*. People with no blood test are left out of both.
 
 # %% tags=["paper"]
 measured = Simulator(seed).cohorts().dropna(subset="creatinine")
@@ -279,8 +282,9 @@ for name, rows in histograms.groupby(kinds, sort=False):
 # labels does not say which of them is the cause.
 
 # %% [markdown] tags=["paper"]
-# The simulator has no body mass, HbA1c, blood pressure or albuminuria, which the paper's Table 1 lists but its
-# model does not use. Its assumed values are in `data_manifest/simulator.yml`.
+# The simulator has no measured body mass, blood sugar (HbA1c), blood pressure or protein in the urine (albuminuria),
+# which the paper's Table 1 lists but its model does not use. The simulator's assumed values are in
+# `data_manifest/simulator.yml`.
 #
 # ## Exercises
 

@@ -167,9 +167,10 @@ measured = pd.DataFrame({name: aurocs(sample) for name, sample in samples.items(
 measured.round(2)
 
 # %% [markdown] tags=["paper"]
-# The paper goes one step further, and measures only the people that a method selects. MCCP selects those with a single
-# label, and its rival, LR-SP, takes as many from the two ends of the score. In a small sample we may have to raise
-# the error level, alpha, before each selection holds ten cases and ten controls.
+# The paper goes one step further, and measures only the people that a method selects. Mondrian cross-conformal
+# prediction (MCCP) selects those with a single label, and its rival, LR-SP, takes as many from the two ends of the
+# score. In a small sample we may have to raise the error level, alpha, before each selection holds ten cases and ten
+# controls.
 
 # %% tags=["paper", "worked"]
 p, score = small[["p_control", "p_case"]].to_numpy(), small["score"].to_numpy()
@@ -254,7 +255,7 @@ if checks.empty:
 elif len(tested):
     unusual = tested["p_left_out"].min() < 0.05 / len(tested)
     page.say(
-        "**{answer}**, allowing for the number of tests. Of {n} against the people left out, {rest} gave p < 0.05, "
+        "**{answer}**, allowing for multiple tests. Of {n} tests against the people left out, {rest} gave p < 0.05, "
         "where chance alone would give about {expected:.1f}. Against the whole, {whole} did.",
         answer="At least one difference stands out"
         if unusual
@@ -346,7 +347,7 @@ lowest = results.beside_refit(scored, "lowest evaluable")
 page.figure(
     results.coverage_curves(scored, "auroc"),
     "AUROC among the people selected, at equal sizes. Solid lines are out of sample, with 95% bands, and dashed lines are the refit. "
-    "The level line is chance, and the dotted line is the coverage at alpha = {alpha:g}.",
+    "The flat grey line is chance, and the dotted line is the coverage at alpha = {alpha:g}.",
     alt="AUROC against coverage for MCCP and LR-SP in populations of equal size.",
     paper="Fig 4",
     alpha=alpha,

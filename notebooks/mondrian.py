@@ -9,9 +9,10 @@
 # %% [markdown]
 # # Mondrian and cross-conformal
 #
-# Two ideas turn [the counting rule](by_hand.ipynb) into the paper's method, Mondrian cross-conformal prediction
-# (MCCP). *Mondrian* means that each class is calibrated on its own. *Cross-conformal* means that everyone helps both to
-# fit and to calibrate. Other terms are in the [glossary](../book/glossary.md).
+# Two ideas turn [the counting rule](by_hand.ipynb) into Mondrian cross-conformal prediction (MCCP), the method of
+# {cite:t}`kodji2026`, which we call *the paper*. *Mondrian* means that each class, cases and controls, is calibrated on
+# its own. *Cross-conformal* means that everyone helps both to fit and to calibrate. Other terms are in the
+# [glossary](../book/glossary.md).
 
 # %% [markdown]
 # :::{admonition} In this chapter
@@ -64,7 +65,8 @@ X_new, y_new = draw(40_000)
 # %% [markdown]
 # Fit on half of the people and calibrate on the rest. *Marginal* conformal prediction ranks a new person among
 # all the calibration people, by one minus the probability of the label. Mondrian prediction ranks them within
-# the class.
+# the class. When the disease is rare, nearly all calibration people are controls, so the marginal rule can rule out
+# "case" for most cases and still err seldom overall. The figure in the next section counts the errors of both.
 
 # %%
 base = LogisticRegression().fit(X[:4000], y[:4000])
@@ -129,9 +131,9 @@ page.say(
 # %% [markdown]
 # ## What a user sees
 #
-# The default base model is an elastic-net logistic regression with balanced class weights; any scikit-learn
-# classifier or pipeline can take its place. `risk` is recalibrated to the population, because a class-weighted
-# model's own output is not a probability.
+# The default base model is a logistic regression with an elastic-net penalty, which shrinks weak predictors towards
+# zero. Any scikit-learn classifier or pipeline can take its place. The default weights cases and controls equally as
+# groups, so its own output overstates the chance of a rare disease. `risk` puts that back on the population's scale.
 
 # %%
 table = model.predict_table([[2.5, 1, 0], [0, 0, 0], [-2, -1, 0]], alpha=alpha)
@@ -153,6 +155,7 @@ page.table(
 # %% [markdown]
 # ## Try it: move alpha
 #
+# Alpha sets two cut-offs on the score: "case" is ruled out below one, and "control" above the other.
 # Tolerating more error buys more single labels, from both ends inwards. Once the two cut-offs cross, people between
 # them lose both labels. A small random sample would stray from alpha by luck, so we draw people at evenly spaced ranks
 # of each class's scores. They stand for all the new people in miniature.

@@ -34,7 +34,8 @@ page = Page(alpha=alpha, seed=seed)
 #
 # Ours is simulated, with one row for each person with diabetes. Put your own in its place. The outcome `mi` is 1 for a
 # heart attack (a *case*) and 0 for none (a *control*). The predictors are polygenic scores, principal components of
-# ancestry (PCs), age, sex and years of diabetes.
+# ancestry (PCs), age, sex and years of diabetes. A polygenic score sums a person's inherited risk of one trait:
+# `prs_cad` is that for coronary artery disease. The PCs are a few numbers that summarise ancestry from DNA.
 
 # %%
 import pandas as pd
@@ -68,6 +69,8 @@ pd.concat(sets).groupby(level=0, sort=False)["mi"].agg(people="size", cases="sum
 # `fit` alone is the method of {cite:t}`kodji2026`, whose error level is meant for people like those in `train`.
 # `recalibrated` keeps the model, and ranks each new score among the local cases and controls. With `context`, it asks
 # whether a score is unusual for that person's age, sex and ancestry, so that the errors do not pile up in one group.
+# That has a price. Being old or young no longer earns anyone a single label, so expect fewer of them than in
+# [the clinic](clinic.ipynb), which used no context.
 
 # %%
 model = MCCPClassifier(random_state=seed).fit(train[predictors], train["mi"])
@@ -79,8 +82,8 @@ calls[["p_control", "p_case", "call", "risk"]].groupby("call").head(1).round(3)
 # %% [markdown]
 # That is the first person with each call. A label is ruled out when its p-value is at most `alpha`, and `call` names what
 # is left: `case`, `control`, `uncertain` (both) or `unpredictable` (neither). A p-value is not a probability of disease.
-# That is `risk`. The call compares a person with their peers, so an old `control` can have a higher risk than a young
-# `case`.
+# For that, read `risk`. The call compares a person with their peers, so an old `control` can have a higher risk than a
+# young `case`.
 #
 # ## Do the calls hold?
 #

@@ -172,7 +172,7 @@ page.figure(
 # strips move the same way.
 #
 # Were those moves right? We keep the people whom either method selects. The mean of `move` in a class is the share
-# moving up minus the share moving down, which is all that the formula needs.
+# moving up minus the share moving down, which is all that the formula needs. The total is taken before rounding.
 
 # %% tags=["paper"]
 selected = ((people["MCCP"] != 0) | (people["LR-SP"] != 0)).to_numpy()
@@ -234,8 +234,9 @@ page.table(
 #   headline. People whom both select would tell us little, because two cuts of one score almost never give a person
 #   opposite calls.
 # - **Refit** is the paper's procedure. It fits a new logistic regression to each method's selection, and cuts it at
-#   the Youden threshold, where recall plus specificity is greatest. We count the people whom *both* select. These
-#   calls have seen the outcomes, and they compare two refitted models more than they compare the two methods.
+#   the Youden threshold, where the shares of cases and of controls called rightly have the greatest sum. We count
+#   the people whom *both* select, so fewer than ten cases may remain. These calls have seen the outcomes, and they
+#   compare two refitted models more than they compare the two methods.
 #
 # ## Does either method classify better?
 #

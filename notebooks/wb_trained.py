@@ -134,7 +134,8 @@ errors.style.format("{:.1%}")
 # %% [markdown]
 # The cut-offs between the calls are set by the scores of the training people, and travel with the model. If a new
 # population's scores sit higher, more of its controls cross the upper cut-off. If they sit lower, more of its cases
-# fall under the lower one.
+# fall under the lower one. The shift is the sum of [each predictor's push](cohorts.ipynb). Pushes that cancel for one
+# training population need not cancel for another, so a model that ranks better can still have the worse error.
 
 # %%
 grid = sns.displot(
@@ -249,7 +250,8 @@ scored = everything.query("train == @train")
 page.figure(
     results.coverage_curves(scored, "auroc"),
     "AUROC among the people selected. Solid lines are out of sample, with 95% bands, and dashed lines are the "
-    "refit. Points grow with alpha. The dotted line is the coverage at alpha = {alpha:g}, and the level line is chance.",
+    "refit. Larger dots mark a larger alpha. The dotted line is the coverage at alpha = {alpha:g}, and the flat "
+    "grey line is chance.",
     alt="AUROC against coverage for MCCP and LR-SP, out of sample and refitted, for each outcome and population.",
     paper="Fig 2",
     alpha=alpha,
@@ -341,7 +343,10 @@ for at_home, rows in by_class.groupby(by_class["test"] == train, sort=False):
         )
         continue
     if over:
-        answer = "**{where}, no.** The whole interval lies above alpha for {over} of the {n} errors for a single class."
+        answer = (
+            "**{where}, not always.** The whole interval lies above alpha for {over} of the {n} errors for a "
+            "single class."
+        )
     else:
         answer = "**{where}, no error is clearly above alpha.**"
     page.say(
@@ -415,7 +420,8 @@ else:
 # ## PPV, NPV and recall
 #
 # Among the people selected, the positive predictive value (PPV) is the share of those called case who are cases.
-# The negative predictive value (NPV) is the same for controls, and recall is the share of cases who are called case.
+# The negative predictive value (NPV) is the same for controls, and recall is the share of selected cases who are
+# called case.
 
 # %% tags=["hide-input"]
 for metric, number in {"ppv": "S3", "npv": "S4", "recall": "S5"}.items():
@@ -434,7 +440,8 @@ page.table(
         interval(results.METRIC_NAMES[name], name)
         for name in ("ppv", "npv", "recall")
     ],
-    "PPV, NPV and recall at both points. Brackets hold 95% bootstrap intervals.",
+    "PPV, NPV and recall at the lowest evaluable alpha, and at the alpha that selects the most people. "
+    "Brackets hold 95% bootstrap intervals.",
     folded=True,
     paper="S3 to S5 Tables",
 )

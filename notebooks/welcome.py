@@ -156,7 +156,7 @@ if nhanes:
         figure,
         "Missed cases by age, with 95% intervals, in the survey's four groups other than White. The dashed line is the {alpha:.0%} "
         "asked for. The second method compares a person with others of their age and sex. It was "
-        "tuned on these people, which may flatter it. The chapter averages over random halves, "
+        "tuned on these people, which may flatter it. The linked chapter averages over random halves, "
         "so its figures differ a little.",
         alt="The share of cases missed in four bands of age, under local calibration and under calibration along age and sex.",
         data=NHANES,
@@ -193,8 +193,9 @@ page.say(
 # ## What is real, and what is simulated
 #
 # **Real:** the adults with diabetes in NHANES, which has no DNA, and the genomes of the 1000 Genomes Project, which has no
-# outcomes. **Simulated:** the study's own cohorts, which are private, and so every result that links a polygenic score to
-# a disease. Those show how the method behaves, and are not a replication. Each figure and table names its data.
+# outcomes. **Simulated:** our stand-ins for the study's cohorts, which are private, and so every result that links a
+# polygenic score to a disease. Those show how the method behaves, and are not a replication. Each figure and table
+# names its data.
 #
 # ## Where to start
 #
