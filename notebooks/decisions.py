@@ -71,7 +71,7 @@ minutes = like([0.0], minutes)  # plain papermill gives a list as text
 # away from the prevalence.
 #
 # The calls in this chapter are [calibrated locally](shift.ipynb): each person is ranked among the others in their own
-# population, so the error level holds.
+# population, so the error level holds on average.
 
 # %% [markdown] tags=["paper"]
 # We begin with one comparison, by default heart attack (MI) in the simulated White British group (WB), with the model
@@ -243,10 +243,11 @@ page.figure(
 )
 
 # %% [markdown]
-# A policy built on calls is one fixed cut, so it suits one narrow range of thresholds. Acting on all but `control` helps
-# below about the prevalence, and acting on `case` between the prevalence and the PPV. Acting on risk moves its cut with
-# the threshold. A band shows how well one curve is known. All four come from the same people and so err together, and
-# two whose bands overlap may still differ. Here is the comparison for every outcome and population.
+# A policy built on calls is one fixed cut, so it suits one narrow range of thresholds. Acting on all but `control`
+# beats acting on everyone only above the risk that is left after a `control` call, 1 − NPV. From about the prevalence
+# up to the PPV, acting on `case` is the better of the two call policies. Acting on risk moves its cut with the
+# threshold. A band shows how well one curve is known. All four come from the same people and so err together, and two
+# whose bands overlap may still differ. Here is the comparison for every outcome and population.
 
 # %%
 curves = page.results("decision_curves").query("train == @first")
@@ -416,9 +417,10 @@ for call in others:
 #
 # ## Limits
 #
-# The decision curves have no intervals, and are noisy where cases are few. Nothing here shows that acting on a call
-# improves anyone's health; that takes a trial. These calls are calibrated by population alone. Those of `mccprs predict` also
-# [follow age, sex and ancestry](who_is_missed.ipynb) by default, so their predictive values differ.
+# The decision curves are noisy where cases are few, and their bands are for each curve, not for the gap between two.
+# Nothing here shows that acting on a call improves anyone's health; that takes a trial. These calls are calibrated by
+# population alone. Those of `mccprs predict` also [follow age, sex and ancestry](who_is_missed.ipynb) by default, so
+# their predictive values differ.
 
 # %% [markdown] tags=["paper"]
 # ## Exercises

@@ -59,9 +59,9 @@ kinds = like([""], kinds)  # plain papermill gives a list as text
 # %% [markdown]
 # ## What can 30 cases promise?
 #
-# We fit a model of MI on simulated people like the paper's White British group, and take it to a population whose
-# polygenic scores are lower. A clinic there enrols people until it has 30 cases, and calibrates on them. Because the
-# people are simulated, we can measure its error against the true risks of many more.
+# We fit a model of heart attack (MI) on simulated people like the paper's White British group, and take it to a
+# population whose polygenic scores are lower. A clinic there enrols people until it has 30 cases, and calibrates on
+# them. Because the people are simulated, we can measure its error against the true risks of many more.
 
 # %%
 rng = np.random.default_rng(seed)
@@ -203,8 +203,9 @@ page.say(
 # ## Which rule gives the most calls?
 #
 # To compare them we need many clinics. We reuse [the last chapter's simulation](without_labels.ipynb), in which a new
-# model meets each of six populations, and the rules get from 10 to 100 local cases. The *oracle* calibrates on true
-# risks, as if cases were unlimited. The rule `delta 0.1` is the training-conditional promise.
+# model meets each of six populations (no shift, four shifts singly, and all at once), and the rules get from 10 to 100
+# local cases. The *oracle* calibrates on true risks, as if cases were unlimited. The rule `delta 0.1` is the
+# training-conditional promise, which calls nobody `control` until it has the cases that it needs.
 
 # %%
 runs = run_scenarios(page.study.parameters, kinds, [strength], repeats=repeats)
@@ -276,9 +277,9 @@ page.say(
 # %% [markdown]
 # ## Would the cases be better spent on the model?
 #
-# A case that helps to fit the score cannot also calibrate it. We try spending half of them on a local update, where it
-# has the most to gain: in the population with every shift at once. We also try adjusting the polygenic scores for the
-# PCs, which costs no cases.
+# A case that helps to fit the score cannot also calibrate it. We try spending half of them on updating the model,
+# where that has the most to gain: in the population with every shift at once. We also try adjusting the polygenic
+# scores for the principal components (PCs) of ancestry, which costs no cases.
 
 # %% tags=["hide-input"]
 if "all" in kinds:
@@ -316,7 +317,8 @@ else:
 #
 # - Too few cases cost single labels. They never raise the mean error above alpha.
 # - One clinic's error can be well above the mean. `delta` guards against that, and needs more cases.
-# - Trimming or interpolation spends the part of alpha that whole ranks leave over.
+# - Trimming or interpolation spends the part of alpha that whole ranks leave over. Only trimming keeps the promise
+#   with no further assumption.
 # - [Which method, and how many cases?](which_method.ipynb) turns this into a plan.
 #
 # ## Limits

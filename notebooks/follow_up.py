@@ -56,7 +56,7 @@ _, group, _ = choose_comparison(study, names, [])
 # A forecast needs a date, which is called its *horizon*. Ours is ten years. Each person is followed from the day
 # that they enter the study until the first of three things:
 #
-# 1. **The outcome**, here a heart attack. If it comes by the horizon, they are a case.
+# 1. **The outcome**, here a heart attack. If it comes by the horizon, they are a case, and if later, a control.
 # 2. **A competing event**, which makes the outcome impossible: here, death from something else. They are a control.
 # 3. **Censoring**: we lose sight of them. After the horizon that does no harm, and they are a control. Up to it,
 #    their class is unknown.
@@ -425,7 +425,8 @@ if nhanes:
 # %% [markdown]
 # ### Was the error level held?
 #
-# Here nobody knows the outcomes of the censored, so the errors are themselves weighted estimates.
+# Here nobody knows the outcomes of the censored, so the errors are themselves weighted estimates. Since a new person
+# counts for the largest weight, it also takes more cases than usual before anyone can be called `control`.
 
 # %%
 if nhanes:
@@ -461,7 +462,7 @@ if nhanes:
         "interval lies above alpha in {over} of the {n} comparisons. The intervals are wide, and nothing guarantees "
         "the level in another group. Calibrated locally, they miss at most {local:.1%}. That much is by construction: "
         "only the simulation can check it against the outcomes of the censored.",
-        verdict="Not everywhere." if too_many else "As far as we can tell.",
+        verdict="Not everywhere." if too_many else "No failure is clear.",
         least=published["error_cases"].min(),
         most=published["error_cases"].max(),
         over=too_many or "none",
@@ -472,8 +473,8 @@ if nhanes:
 
 # %% [markdown]
 # That is an average over all ages, and death depends on age above all. The method `conditional` ranks each score by
-# [how unusual it is for the person's age and sex](who_is_missed.ipynb), with the same weights and the same rule for
-# a new person.
+# [how unusual it is for the person's age and sex](who_is_missed.ipynb), with the same weights and the same rule for a
+# new person. Young people's deaths are few, so read the intervals as well as the errors.
 
 # %% tags=["hide-input"]
 if nhanes:
@@ -505,7 +506,7 @@ if nhanes:
 # - A competing death makes a control. The risk is then the share who really have the outcome by the horizon.
 # - A new person counts for the largest weight. That holds each class's mean error, exactly if the weights are known
 #   and approximately if they are estimated.
-# - If loss follows age or another predictor, model it.
+# - If loss follows age or another predictor, model it. Large weights then cost single labels.
 #
 # ## Limits
 #

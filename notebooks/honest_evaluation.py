@@ -213,8 +213,9 @@ page.say(
 #
 # For every subset, the package shuffles the outcomes and refits: that is the AUROC to beat. Beside it go two values that
 # no model could have memorised. *Out of sample* is the original model's AUROC in the subset. *Cross-validated* is the
-# refit's AUROC in people whom it left out. Each subset is taken at the first error level, from alpha upwards, that gives
-# it ten cases and ten controls.
+# refit's AUROC in people whom it left out. Each subset is taken at the first error level, from alpha upwards, that
+# gives it ten cases and ten controls. In the folded table, *p* is the permutation p-value of the refit against its
+# shuffles, and *LR-SP* is the paper's rival to MCCP, which takes the two ends of the score.
 
 # %%
 checks = page.results("refit_checks", permutations=permutations)
@@ -448,12 +449,14 @@ for name, clear in {
 #
 # - With about as many coefficients as cases, a refit finds a high AUROC in noise.
 # - An AUROC in the tails is not comparable with one in everyone.
-# - A difference that is not significant is not yet a small one: read its interval.
+# - A difference that is not significant is not yet a small one: read its interval. And one study's winner may be the
+#   luck of its calibration.
 #
 # ## Limits
 #
-# The shuffles test for any signal at all, not for signal beyond age and sex.
-# With ten cases, the cross-validated value rests on two in each fold, and all the intervals are rough.
+# The shuffles test for any signal at all, not for signal beyond age and sex. Raising alpha until there are ten cases
+# looks at the outcomes, which no interval here allows for. With ten cases, the cross-validated value rests on two in
+# each fold, and all the intervals are rough.
 
 # %% [markdown] tags=["paper"]
 # ## Exercises

@@ -143,8 +143,8 @@ page.say(
 # %% [markdown]
 # ### In every population
 #
-# The package runs that comparison for each outcome and test population, from the first training population and with the
-# study's own model. It also tries these:
+# The package runs that comparison for each outcome and test population, from the first training population and with
+# the study's own model in place of the plain logistic regression above, so its numbers differ. It also tries these:
 #
 # - **LR-SP** (logistic regression with stratification by predicted probability) labels the two ends of the model's score,
 #   taking as many people as MCCP does.
@@ -223,7 +223,8 @@ page.report_gaps(sets)
 # %% [markdown]
 # Where cases are rare, marginal sets label more people by spending nearly all their errors on cases. If prevalence is
 # below alpha, they can call everyone a control and keep their promise. The tail rules promise nothing: they match
-# MCCP's coverage only because MCCP told them where to cut.
+# MCCP's coverage only because MCCP told them where to cut. And in a new population only the local method has a
+# promise, so read the error among controls too.
 #
 # ## Do probabilities travel any better?
 #
@@ -368,7 +369,7 @@ else:
 # |---|---|
 # | Known costs, known prevalence, enough local outcomes | A probability |
 # | One person wants to know their own chance | A probability |
-# | The requirement is "miss at most 5% of cases in every group" | A set |
+# | The requirement is "miss at most 5% of cases in every group" | A set, calibrated in each group. The bound holds on average. |
 # | Prevalence is unknown or changing, or the sample is case-control | A set, which does not use prevalence |
 # | A third action exists, such as a further test | Either: `uncertain`, or two thresholds on risk |
 #

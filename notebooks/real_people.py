@@ -17,7 +17,7 @@
 # :::{admonition} In this chapter
 # :class: goals
 # - Run the paper's analysis on public data.
-# - Find a failure that the overall error hides, and its cause.
+# - Find a failure that the overall error hides, and its likely cause.
 # - See how the definition of an outcome changes who is a case.
 # :::
 
@@ -195,7 +195,7 @@ if nhanes:
 # ### In every group
 #
 # The package repeats those steps for each outcome and group. It calls this method `published`, because it calibrates
-# in the training population as the paper does.
+# in the training population as the paper does. *Coverage* is the share of people who get a single label.
 
 # %%
 if nhanes:
@@ -292,7 +292,8 @@ if nhanes:
 #
 # ## Recap
 #
-# - The shift that breaks the promise need not be genetic: a difference in age is enough.
+# - The shift that breaks the promise need not be genetic. Here it breaks for low eGFR, where the missed cases are the
+#   young ones.
 # - The overall error can look fine while many cases are missed. Look at cases separately, and then
 #   [repair the calibration](shift.ipynb) and ask [which cases are still missed](who_is_missed.ipynb).
 # - Say which equation defines low eGFR, because they disagree about who is a case.

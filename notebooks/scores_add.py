@@ -90,7 +90,8 @@ def with_ends(table):
 # %% [markdown] tags=["paper"]
 # ## Fit with the scores, and without
 #
-# We use the [simulated cohorts](cohorts.ipynb), because there we can check each estimate against the truth. The model
+# We use the [simulated cohorts](cohorts.ipynb), because there we can check each estimate against the truth. They stand
+# for the ADVANCE trial and for White British (WB), South Asian (SA) and African or Caribbean (AFR) people. The model
 # without scores keeps sex, age at diagnosis, duration of diabetes and the principal components (PCs) of ancestry.
 
 # %% tags=["hide-input", "paper"]
@@ -560,9 +561,10 @@ else:
 # %% [markdown]
 # ## Every comparison
 #
-# The method `conditional`, if the study has it, also [calibrates along age, sex and the PCs](who_is_missed.ipynb). It asks
-# what the scores add among people who are alike in those. `mccprs evaluate` writes all of this to `performance.csv`, for
-# subgroups too.
+# The method `published` leaves the risks as transferred. Where they are too high, the scores can worsen the Brier
+# score while they improve the ranking. The method `conditional`, if the study has it, also [calibrates along age, sex
+# and the PCs](who_is_missed.ipynb). It asks what the scores add among people who are alike in those. `mccprs evaluate`
+# writes all of this to `performance.csv`, for subgroups too.
 
 # %% tags=["hide-input"]
 if gains["estimate"].notna().any():

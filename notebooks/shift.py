@@ -9,10 +9,11 @@
 # %% [markdown]
 # # Holding the error level in every population
 #
-# Mondrian cross-conformal prediction (MCCP) promises to leave out the true label of at most a share *alpha* of cases,
-# and of controls. The promise covers people like those whom it was calibrated on. In another population it can fail, and
-# {cite:t}`kodji2026` leave that open. This chapter mends it: keep the model, and rank each new score among people of
-# the new population. The price is paid in *coverage*, the share of people who get a single label.
+# Mondrian cross-conformal prediction (MCCP) aims to leave out the true label of at most a share *alpha* of cases, and
+# of controls. That promise is approximate, and covers people like those whom it was calibrated on. In another
+# population it can fail, and {cite:t}`kodji2026` leave that open. This chapter mends it: keep the model, and rank each
+# new score among people of the new population. That takes local people whose outcomes are known. *Coverage*, the share
+# of people who get a single label, may then fall or rise.
 
 # %% [markdown]
 # :::{admonition} In this chapter
@@ -61,8 +62,8 @@ ERRORS = ["error_cases", "error_controls"]
 # ## Why does the promise fail?
 #
 # Because a conformal p-value is a rank among the calibration people, and the new population's scores may lie elsewhere. We fit a
-# model in the simulated White British group, WB, and take it to the African and Caribbean group, AFR. The first half of AFR will be
-# our *local* people, whose outcomes we know. The second half are *new* people, who need a call.
+# model in the simulated White British group, WB, and take it to the African or Caribbean group, AFR. The first half of
+# AFR will be our *local* people, whose outcomes we know. The second half are *new* people, who need a call.
 
 # %% tags=["hide-input", "paper"]
 import numpy as np
@@ -240,7 +241,8 @@ page.say(
 # ## Does it hold for real people?
 #
 # We repeat the test by halves in [NHANES](real_people.ipynb) {cite:p}`nhanes`, with a model of age, sex and the duration
-# of diabetes that was fitted in the White group.
+# of diabetes that was fitted in the White group. These errors are means over halves, so they differ a little from that
+# chapter's, which count everyone once.
 
 # %% tags=["hide-input", "paper", "slide"]
 nhanes = page.nhanes()
@@ -299,9 +301,10 @@ if nhanes:
 #
 # The folded table uses everyone in each test population. For `local`, each person is ranked among all the others
 # outside their own family. Its error is then near alpha by construction, so the range beside it shows where the error on
-# *new* people would lie. The table also has [two repairs that need no local outcomes](without_labels.ipynb), and promise
-# less. `recentred` moves the calibration scores to the local mean and spread, and `weighted` counts each calibration
-# person by their resemblance to the locals.
+# *new* people would lie. Where a model is tested in its own training population, there is nothing to repair, and
+# `local` repeats `published`. The table also has [two repairs that need no local outcomes](without_labels.ipynb), and
+# promise less. `recentred` moves the calibration scores to the local mean and spread, and `weighted` counts each
+# calibration person by their resemblance to the locals.
 
 # %% tags=["hide-input"]
 METHODS = ["published", "recentred", "weighted", "local"]
@@ -324,9 +327,9 @@ page.report_gaps(validity)
 #
 # ## Limits
 #
-# The promise lapses if recruitment or diagnosis changes after the calibration. It restores the error level, and not the
-# accuracy that a score has lost: a weaker score gives fewer single labels. Repeated halves reuse the same people, so they
-# describe this sample and not the next.
+# The promise lapses if recruitment or diagnosis changes after the calibration. Local calibration restores the error
+# level, and not the accuracy that a score has lost: a weaker score gives fewer single labels. Repeated halves reuse
+# the same people, so they describe this sample and not the next.
 
 # %% [markdown] tags=["paper"]
 # ## Exercises

@@ -205,7 +205,9 @@ if len(kidney):
 #
 # These are for this build's seed and alpha. The *lowest evaluable* point is the first alpha at which both methods
 # select ten cases and ten controls, and the *high coverage* point is the alpha up to 0.40 that selects the most.
-# Compare the paper's values with our refit. Our out-of-sample value is what the trained model gives those people.
+# *LR-SP* is the paper's rival to Mondrian cross-conformal prediction (MCCP): it takes as many people, half from each
+# end of the same score. Compare the paper's values with our refit. Our out-of-sample value is what the trained model
+# gives those people.
 
 # %% tags=["hide-input"]
 scorings = {
@@ -273,8 +275,8 @@ for (sample, point), rows in joined.items():
 # %% [markdown]
 # ## Brier score, NRI and eGFR
 #
-# The Brier score judges LR-SP's probabilities, and saying one half for everyone scores 0.25. Published values near
-# that, on rare outcomes, are why our model weights cases and controls equally.
+# The Brier score is the mean squared error of LR-SP's probabilities, and saying one half for everyone scores 0.25.
+# Published values near that, on rare outcomes, are why our model weights cases and controls equally.
 
 # %% tags=["hide-input"]
 nominal = analysis.table("discrimination").query(
@@ -453,8 +455,9 @@ page.say(
 #
 # ## Recap
 #
-# A mechanism with drifting scores, weaker tagging and a trial-to-biobank shift gives figures of the paper's size.
-# The range over seeds shows how much a single training sample can move them.
+# Our simulator has scores that drift with ancestry and track their causal variants less well, and a shift from trial
+# to biobank. That gives figures of roughly the paper's size, though the errors agree less closely than the AUROCs. The
+# range over seeds shows how much a single training sample can move them.
 #
 # ## Limits
 #

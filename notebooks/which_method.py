@@ -41,13 +41,14 @@ page = Page(seed=seed, data=SIMULATED)
 # %% [markdown] tags=["slide"]
 # ## Which method?
 #
-# The error level, alpha, is 0.05 here: at most 5% of cases, and of controls, may lose their true label.
+# The error level, alpha, is 0.05 here: at most 5% of cases, and of controls, may lose their true label, on average
+# over calibrations.
 #
 # | Local cases | Method and call | Promise | Price |
 # |---|---|---|---|
 # | [None](#no-outcomes) | Weight the training people: `weighted_p_values` | None that you can check | Few calls, unless the populations overlap |
 # | [Under 19](#under-19-cases) | Calibrate locally, with a looser alpha for cases: `recalibrated` | Alpha for controls, and 1/(n+1) for n cases | More missed cases, or no `control` calls |
-# | [19 to 60](#a-few-dozen-cases) | Calibrate locally, and trim: `recalibrated` with `trim_for` | Alpha in each class, on average | One clinic's error can be three times alpha |
+# | [19 to 60](#a-few-dozen-cases) | Calibrate locally, and trim: `recalibrated` with `trim_for` | Alpha in each class, on average | One clinic's error can be three times alpha, or more |
 # | [Over 60](#hundreds-of-cases) | Calibrate along age, sex and ancestry: `recalibrated` with `context` | The same, and errors spread more evenly over those | Fewer single labels, and up to half as many cases again |
 
 # %% [markdown]
@@ -119,7 +120,7 @@ page.table(
 # %% [markdown]
 # Calibration along a *context*, such as age, sex and the PCs, spends some people on learning which scores are usual, and
 # ranks only the rest. It ranks the first 60 cases in any event, and two thirds of a larger sample. So up to 60 it needs no
-# more cases, and beyond that half as many again.
+# more cases, and beyond that up to half as many again.
 #
 # ## The call for each row
 #
@@ -148,8 +149,9 @@ def count(calls):
 # ### No outcomes
 #
 # Weight the training people by their resemblance to the new ones. Report the calls as unchecked, and start collecting
-# outcomes. Avoid `recentred` unless you know that the disease is equally common in both populations.
-# [When there are no local outcomes](without_labels.ipynb) shows how each of these fails.
+# outcomes. Weighting and `recentred`, which moves the calibration scores to the local mean and spread, can both do
+# harm if the disease is simply more common. [When there are no local outcomes](without_labels.ipynb) shows how each of
+# these fails.
 
 # %%
 weighted = weighted_p_values(model, new.X, *density_ratio(home.X, new.X))
@@ -182,8 +184,8 @@ count(trimmed.predict_table(new.X, alpha=0.05))
 # ### Hundreds of cases
 #
 # Calibrate along a context, so that [the misses do not fall on one group](who_is_missed.ipynb). A call then means
-# "unusual for someone like you", so read `risk` beside it. With this many you can also afford `delta`: here the error is
-# at most alpha in 9 calibrations of 10.
+# "unusual for someone like you", so read `risk` beside it. With hundreds of cases you can also afford `delta`: here
+# the error is at most alpha in 9 calibrations of 10.
 
 # %%
 X, y = enrol(300)
@@ -211,7 +213,7 @@ count(along.predict_table(new.X, alpha=0.05, delta=0.1))
 #
 # - Count your local cases first. They, and not the number of people, decide what you can promise.
 # - Alpha = 0.05 needs 19 cases, and about 100 to keep the error of 39 calibrations in 40 under twice alpha.
-# - Without outcomes there is no promise. With hundreds of cases, calibrate along a context.
+# - Without outcomes there is no promise. With over 60 cases, calibrate along a context.
 #
 # ## Limits
 #

@@ -383,7 +383,8 @@ if nhanes:
     )
 
 # %% [markdown] tags=["paper"]
-# Bands have a real merit: the guarantee is exact in each. But each band needs its own cases, 19 of them at an alpha of
+# Bands have a real merit: the guarantee, an average over calibrations, holds in each. But each band needs its own
+# cases, 19 of them at an alpha of
 # 0.05, before anyone in it can be called `control`. An error of zero in a thin band means only that nobody was ruled
 # out. Cut by sex and ancestry as well, and most bands are thin. A curve shares its cases along the whole range.
 
@@ -567,10 +568,10 @@ else:
 # %% [markdown]
 # ## What does it cost?
 #
-# It costs single labels. Many of local calibration's calls can come from age alone: the young are called `control`, and the old
-# `case`. Along the context, a call means "unusual for your age, sex and ancestry", so only what the model knows *beyond* the
-# context can earn one. Even pure noise gives a single label to about twice alpha of people, those in its two tails, so that
-# is the figure to beat.
+# It usually costs single labels. Many of local calibration's calls can come from age alone: the young are called
+# `control`, and the old `case`. Along the context, a call means "unusual for your age, sex and ancestry", so only what
+# the model knows *beyond* the context can earn one. Even pure noise gives a single label to about twice alpha of
+# people, those in its two tails, so that is the figure to beat.
 
 # %% tags=["hide-input", "paper"]
 if nhanes:
@@ -665,7 +666,7 @@ if nhanes:
 # | Claim | Standing |
 # |---|---|
 # | Each class's error is at most alpha in the population as a whole | **Guaranteed**, on average over calibrations and however poor the curves, if new people are exchangeable with the local ones. In the training population it is approximate. |
-# | The error is near alpha at each age, sex and ancestry | **Observed.** It needs the context to change the scores' mean and spread smoothly, and not their shape. |
+# | The error is near alpha at each age, sex and ancestry | **Observed**, roughly and not in every group. It needs the context to change the scores' mean and spread smoothly, and not their shape. |
 # | The error is at most alpha for each single person | **Impossible** without further assumptions, for any method that makes useful calls {cite:p}`barber2021`. |
 #
 # ## Recap
@@ -683,7 +684,8 @@ if nhanes:
 # %% [markdown] tags=["paper"]
 # The curves are held back by ridge penalties, which we chose on these same NHANES people and this same simulator. The
 # errors by group in this chapter may therefore flatter the method, and a new cohort is the real test. Repeated halves also
-# reuse the same people, and NHANES records disease that is already present, not disease to come.
+# reuse the same people, and NHANES records disease that is already present, not disease to come. The formula for eGFR
+# contains age, which ties that outcome to age more tightly than most.
 
 # %% [markdown] tags=["paper"]
 # ## Exercises

@@ -11,7 +11,8 @@
 #
 # [Local calibration](shift.ipynb) holds the error level *alpha* in a new population, but it needs people whose outcomes
 # are known. A clinic that has just begun genotyping has only their predictors. Three repairs try to manage with those.
-# This chapter finds the kinds of shift that each can mend, and one that none can see.
+# This chapter finds the kinds of shift that each can mend, and one that none can see. *PCs* are the principal
+# components of ancestry, and *MI* is a heart attack.
 
 # %% [markdown]
 # :::{admonition} In this chapter
@@ -75,7 +76,7 @@ ERRORS = ["error_cases", "error_controls"]
 # %% [markdown]
 # Try them once. We fit a model of MI on simulated people like the paper's White British group. In the new population
 # every polygenic score is lower, and the PCs have moved. The repairs see its predictors, `new.X`. We use its outcomes
-# only to mark them.
+# only to judge them. This is one draw, so its errors differ from the means further down.
 
 # %%
 rng = np.random.default_rng(seed)
@@ -324,8 +325,9 @@ page.table(
 #
 # - Without local outcomes, no method can promise alpha, and you cannot check whether it held.
 # - Weighting helps where the populations overlap, and makes few calls where they do not.
-# - Recentring mends a moved mean, and does harm when the disease is simply more common.
-# - Report such calls as unchecked, and collect outcomes: [a few dozen cases](few_cases.ipynb) are enough.
+# - Recentring mends a moved mean, but like weighting it does harm when the disease is simply more common.
+# - Report such calls as unchecked, and collect outcomes: [a few dozen cases](few_cases.ipynb) are enough for a promise
+#   on average.
 #
 # ## Limits
 #
