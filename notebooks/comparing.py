@@ -13,8 +13,9 @@
 # people who volunteered differently, or have different shares of cases. To learn which of these is at work, change one at
 # a time {cite:p}`comparing`.
 #
-# Our measure is the *risk difference*: the risk of disease among people with a high score, minus the risk among the rest.
-# The [glossary](../book/glossary.md) has the book's other terms.
+# Our measure is the *risk difference*: the risk of disease among people with a high score, minus the risk among the
+# rest. It is shown as a decimal or in percentage points: 0.01 and 1% are the same difference. The
+# [glossary](../book/glossary.md) has the book's other terms.
 
 # %% [markdown]
 # :::{admonition} In this chapter
@@ -65,8 +66,8 @@ seed = page.study.seed
 # %% [markdown] tags=["paper"]
 # ## Can mixing populations reverse an association?
 #
-# Take the source's made-up example. It has two populations, A and B, and a score that is simply high or low. The risk in
-# each row is its cases over its people.
+# Take a made-up example from our source, the teaching note cited above. It has two populations, A and B, and a score
+# that is simply high or low. The risk in each row is its cases over its people.
 
 # %% tags=["paper"]
 page.data = "Made-up example, from the source"
@@ -99,8 +100,9 @@ with_risk(counts.groupby("score").sum())
 #
 # ## Does it matter who took part?
 #
-# Suppose that 80% of the people invited took part, but only half of A's high-scoring cases and of B's low-scoring cases.
-# Each participant then stands for one over their chance of taking part. That number is their *weight*.
+# Suppose that 80% of the people invited took part, but only half of A's high-scoring cases and of B's low-scoring
+# cases. Each participant then stands for one over their chance of taking part. That number is their *weight*.
+# Weighting the first table gives the counts among everyone invited.
 
 # %% tags=["paper"]
 chances = pd.DataFrame(
@@ -208,6 +210,8 @@ page.data = page.study.data_label
 
 # %% [markdown] tags=["paper"]
 # Every risk falls, and the three people keep their order. Prevalence changes risks, and leaves ranks alone.
+#
+# Now we look for all three causes in turn, in the book's simulated cohorts.
 
 # %% [markdown]
 # ## The sequence, on this study
@@ -217,8 +221,9 @@ page.data = page.study.data_label
 # **2. Compare the mixture with its parts.** We take the model of the first training population, and call the top fifth of
 # its scores "high", with one cut-off for all the test populations. Nobody is scored by a model that saw their outcome.
 #
-# **3. Weight.** A study file says nothing about people who stayed away. So we ask a what-if: suppose that high-scoring
-# cases were likelier to take part than anyone else, by the factor `participation`.
+# **3. Weight.** A study file says nothing about people who stayed away. So we ask a what-if: suppose that
+# high-scoring cases were likelier to take part than anyone else, by the factor `participation`. Weighting then counts
+# each of them for less.
 
 # %%
 differences = page.results(

@@ -40,9 +40,8 @@ terminal = Terminal()
 # %% [markdown]
 # ## Install
 #
-# In a copy of the project, `make setup` installs everything into `.venv`; activate it with
-# `source .venv/bin/activate`. Elsewhere, run `pip install ".[book]"` on the project's folder. Only `mccprs build`
-# needs the `book` extra.
+# [Download and install](../book/about.md#install) the package. In a copy of the source, `make setup` does the same;
+# then run `source .venv/bin/activate`. On this page, only `mccprs build` needs the `book` extra.
 #
 # ## Draft a study
 #
@@ -55,9 +54,10 @@ terminal.run("mccprs init simulated_cohort.csv")
 terminal.show("study.yml")
 
 # %% [markdown]
-# The roles are guesses from the column names, so read them. Above all, no predictor may be measured after the
-# outcome or be the measurement that defines it, as creatinine is for low eGFR. The `context` names the columns along which the
-# error level is held. [Every key](../book/study-file.md#keys) is in the reference.
+# The roles are guesses from the column names, so read them. Above all, no predictor may be measured after the outcome
+# or be the measurement that defines it, as creatinine is for low eGFR. `pcs` are the principal components (PCs) of
+# ancestry. The `context` names the columns along which the error level is held: with age among them, it should hold
+# for the young and for the old, and not just overall. [Every key](../book/study-file.md#keys) is in the reference.
 #
 # ## Check it
 
@@ -65,8 +65,11 @@ terminal.show("study.yml")
 terminal.run("mccprs check study.yml")
 
 # %% [markdown]
-# Look first at the rows dropped, and then at the last column. A population cannot use an alpha below its *smallest
-# alpha*: there, one label would never be excluded.
+# Look first at the rows dropped, and then at the last column. Alpha is the error level. A population cannot use one
+# below its *smallest alpha*: it has too few known cases or controls, so one label would never be ruled out.
+# *Cross-fitted* means that each person is scored by a model fitted without them. The line "No risk, PPV or net
+# benefit" names any population whose [cases look oversampled](../book/study-file.md#outcomes), so "none" is good
+# news.
 #
 # ## Get the results
 #
@@ -107,10 +110,15 @@ page.table(
 )
 
 # %% [markdown]
-# Each person is judged against the labelled people of [their own population](shift.ipynb), allowing for the study's
-# `context`. So a call means [unusual for their age, sex and ancestry](who_is_missed.ipynb), while `risk` is an absolute risk.
-# Nobody is dropped. Someone from a population with no calibration, outside the range of its context, or with most predictors
-# missing, is called `uncertain`, and the column `note` says why.
+# A label is ruled out when its p-value is at most alpha. Confidence is one minus the smaller p-value, and credibility
+# is the larger. Neither is the chance that the call is right.
+#
+# Each person is judged against the people with known outcomes in [their own population](shift.ipynb), allowing for
+# the study's `context`. So a call means [unusual for their age, sex and ancestry](who_is_missed.ipynb), while `risk`
+# is an absolute risk. A young `case` can therefore have a lower risk than an old `control`.
+#
+# Nobody is dropped. Someone from a population with no calibration, outside the range of its context, or with most
+# predictors missing, is called `uncertain`, and the column `note` says why.
 #
 # The commonest silent mistake is a score on another scale, such as PLINK's average where the model learnt sums.
 # Here we divide one score by its number of alleles.
@@ -148,9 +156,10 @@ terminal.run("mccprs init hospital.csv --out hospital.yml")
 terminal.run("mccprs evaluate hospital.yml --model mi.json --out hospital-results")
 
 # %% [markdown]
-# The tables have the usual names. In them the method `published` is the model as it arrived. `conditional` is the same
-# model calibrated on the hospital's own people, along their age, sex and PCs, and nobody's outcome is used to judge
-# themselves. We read the errors at an alpha of 0.05 from one table, and the mean risks from another.
+# The tables have the usual names. In them the method `published` is the model as it arrived. `conditional` is the
+# same model calibrated on the hospital's own people, along their age, sex and PCs, with each person left out of the
+# calibration that judges them. We read the errors at an alpha of 0.05 from one table, and the mean risks from
+# another.
 
 # %%
 errors = pd.read_csv(terminal.folder / "hospital-results/validity.csv")
@@ -197,8 +206,9 @@ page.say(
 terminal.run("mccprs recalibrate mi.json hospital.yml --out mi-hospital.json")
 
 # %% [markdown]
-# The copy cannot be judged on the people who calibrated it, since it would pass by construction. It recognises their
-# scores. Both commands also [refuse a predictor that is coded differently](../book/commands.md#another-site).
+# The copy cannot be judged on the people who calibrated it, since it would pass by construction. So `evaluate` stops
+# if it recognises their scores, as below. It and `recalibrate` also
+# [refuse a predictor that is coded differently](../book/commands.md#another-site).
 
 # %% tags=["remove-input"]
 terminal.run(
@@ -212,7 +222,8 @@ terminal.run(
 # who is lost after three years is *censored*: we cannot say whether they had a heart attack within ten. Someone who dies
 # of another cause first has a *competing event*, and never will. We simulate both.
 #
-# We also give each person a published ten-year risk, for the next section. It is twice their true risk.
+# We also give each person a ten-year risk from a made-up "published" calculator, for the next section. It is twice
+# their true risk.
 
 # %%
 followed = simulator.draw(simulator.populations["WB"], 3000, rng)
@@ -289,7 +300,8 @@ page.say(
 # ## UK Biobank
 #
 # Give `init` a raw extract, and a file of your scores. It recognises the extract and
-# [derives the paper's cohort](../book/study-file.md#uk-biobank). Add your withdrawal list to the draft.
+# [derives the paper's cohort](../book/study-file.md#uk-biobank). Add your withdrawal list to the draft, under
+# `withdrawn`. The extract here is simulated too.
 
 # %% tags=["remove-input"]
 terminal.run("mccprs init simulated_ukb.csv simulated_scores.csv --out ukb.yml")

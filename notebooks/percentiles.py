@@ -56,9 +56,9 @@ page = Page(folds=folds, seed=seed, data="Real data: 1000 Genomes")
 # ## 1. Choose a GWAS and clean the genotypes
 #
 # A score's weights come from a genome-wide association study (GWAS), which tests each variant against the trait.
-# Choose a large one, as close in ancestry to
-# your people as you can find. Impute the untyped variants from a panel that includes that ancestry, and keep
-# everything in one genome build.
+# Choose a large one, as close in ancestry to your people as you can find. Impute the variants that you did not
+# measure, that is, infer them from a panel of genomes that includes that ancestry, and keep everything in one genome
+# build.
 #
 # A *genotype* is a person's pair of *alleles*, the two spellings of a variant that they inherited. The file counts copies of
 # the *alternate* allele; the other is the *reference* allele. For PLINK files, use `read_bed` in place of `read_vcf`.
@@ -75,10 +75,10 @@ if example:
     )
 
 # %% [markdown]
-# Each row is a variant, with the number of people who have 0, 1 or 2 copies.
-# The guide's filters drop variants that are called in under 95%
-# of people, whose rarer allele has a frequency under 1%, or that were imputed with an info score of 0.8 or less. These
-# genotypes were sequenced, so they have no info score. We also keep only the *autosomes*, chromosomes 1 to 22.
+# Each row is a variant, with the number of people who have 0, 1 or 2 copies. The guide's filters drop variants that
+# were read in under 95% of people, whose rarer allele has a frequency under 1%, or that were imputed with an info
+# score (a measure of certainty) of 0.8 or less. These genotypes were sequenced, so they have no info score. We also
+# keep only the *autosomes*, chromosomes 1 to 22.
 
 # %%
 if example:
@@ -131,9 +131,10 @@ if example:
     )
 
 # %% [markdown]
-# Two rarer situations need care. A position where everyone has the reference allele is still used, since nobody has the other
-# allele. And where a position has several alternate alleles, none of them counts as a copy of the reference, so that count
-# can be less than 2 − g. Records at one position that have different IDs count as separate variants, as they do in PLINK 2.
+# Three rarer situations need care. A position where everyone has the reference allele is still used, since nobody has
+# the other allele. Where a position has several alternate alleles, none of them counts as a copy of the reference, so
+# that count can be less than 2 − g. And records at one position that have different IDs count as separate variants,
+# as they do in PLINK 2.
 
 # %% tags=["remove-input"]
 if example:
@@ -264,8 +265,8 @@ page.say(
 # | PRS-CS {cite:p}`ge2019` | Most effects are tiny and a few are large; shrinkage is continuous | Six columns with no header, one file for each chromosome | `read_prscs(*files)` |
 # | LDpred2 {cite:p}`prive2020` | A fraction of variants have normal effects, and the rest have none | A vector in R; save it beside `chr`, `pos`, `a1` and `a0` | `read_ldpred2(file)` |
 #
-# Both run outside this book. The readers return the same table as `read_catalog`, ready for `match_alleles`. Neither
-# file states its genome build, so check that yourself.
+# Both run outside this book. The two functions return the same table as `read_catalog`, ready for `match_alleles`.
+# Neither file states its genome build, so check that yourself.
 #
 # ## 3. Adjust for ancestry
 #
@@ -275,8 +276,9 @@ page.say(
 #
 # $$z = \frac{\text{score} - \mu(\text{PCs})}{\sigma(\text{PCs})}.$$
 #
-# The guide subtracts a linear $\mu$. `PCAdjuster` also fits $\log \sigma^2$. We try both with four PCs, on a real kidney
-# disease score, PGS000728. Its sums, and those of six more, come ready-made from pgsc_calc's test data.
+# The guide subtracts a linear $\mu$. `PCAdjuster` also fits $\log \sigma^2$. We try both with four PCs, on a real
+# kidney disease score, PGS000728. Its sums, and those of six more, come ready-made from pgsc_calc's test data, for a
+# *panel* of people from 1000 Genomes.
 
 # %%
 PCS = ["PC1", "PC2", "PC3", "PC4"]
@@ -384,7 +386,7 @@ if panel is not None:
     page.say(
         "With these sums, a European cut-off does not carry over to other groups. Adjusting the mean leaves the groups at "
         "{low[0]:.1%} to {high[0]:.1%}, with 10% inside {covers[0]} of their {groups} intervals. Adjusting the variance "
-        "too gives {low[1]:.1%} to {high[1]:.1%}, with 10% inside {covers[1]}.",
+        "too gives {low[1]:.1%} to {high[1]:.1%}, with 10% inside {covers[1]} of them.",
         low=by_method["flagged"].min()[[MEAN, BOTH]].tolist(),
         high=by_method["flagged"].max()[[MEAN, BOTH]].tolist(),
         covers=by_method["covers"].sum()[[MEAN, BOTH]].tolist(),
@@ -433,12 +435,12 @@ if panel is not None:
 #
 # ## Limits
 #
-# The held-out people come from the same populations as the panel, and helped to define its PCs; an ancestry that
-# the panel lacks may fare worse. Five continental labels hide much variety. Adjustment also removes any true
-# difference in genetic risk between groups, and without outcomes we cannot tell how much. The simulated GWAS has
-# no confounding. We do not impute, or check people for
-# relatedness and sex mismatches. The readers hold called genotypes in memory: for imputed dosages or a biobank,
-# use PLINK 2 or pgsc_calc and [bring the sums](own_cohort.ipynb).
+# The held-out people come from the same populations as the panel, and helped to define its PCs; an ancestry that the
+# panel lacks may fare worse. Five continental labels hide much variety. Adjustment also removes any true difference
+# in genetic risk between groups, and without outcomes we cannot tell how much. The simulated GWAS has no confounding.
+# We do not impute, or check people for relatedness and sex mismatches. `read_vcf` and `read_bed` hold whole-number
+# genotypes in memory: for imputed dosages or a biobank, use PLINK 2 or pgsc_calc and
+# [bring the sums](own_cohort.ipynb).
 #
 # ## Exercises
 
@@ -460,8 +462,9 @@ if panel is not None:
 # %% [markdown] tags=["exercise"]
 # :::{admonition} Exercise: code
 # :class: exercise
-# What does the usual genome-wide threshold cost? Keep only the `leads` with a p-value of 5e-8 or less, and store the share of
-# variance that they explain in the test sample in `strict_r2`. Compare it with the tuned score's.
+# What does the usual genome-wide threshold cost? Of `leads`, the variants that clumping left, keep only those with a
+# p-value of 5e-8 or less, and store the share of variance that they explain in the test sample in `strict_r2`.
+# Compare it with the tuned score's.
 # :::
 
 # %% hint="Call explained with leads, 5e-8 and *test, and read r2." tags=["solution", "hide-cell"]

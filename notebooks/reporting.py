@@ -51,9 +51,10 @@ page = Page(alpha=alpha, folds=folds, seed=seed, data=SIMULATED)
 # %% [markdown]
 # ## The people
 #
-# We draw people with type 2 diabetes from three populations: White British (WB), South Asian (SA) and of African ancestry
-# (AFR). A case has low eGFR, a blood measure of how well the kidneys filter. Each population gets a *tuning* sample to make
-# choices in, a *validation* sample to test them in, and a *reference* sample whose outcomes we never use.
+# We draw people with type 2 diabetes from three populations: White British (WB), South Asian (SA) and African or
+# Caribbean (AFR). A case has low eGFR, a blood measure of how well the kidneys filter. Each population gets a
+# *tuning* sample to make choices in, a *validation* sample to test them in, and a *reference* sample whose outcomes
+# we never use. The table shows the tuning samples.
 
 # %%
 simulator, rng = Simulator(seed), np.random.default_rng(seed)
@@ -186,8 +187,9 @@ page.table(validated, ["population", *measures], "The chosen score in new people
 # %% tags=["remove-input", "slide"]
 kept = validated.set_index("population")["liability"]
 page.say(
-    "In SA the score keeps {sa:.0%} of its liability R² in WB, and in AFR {afr:.0%}. We built that loss in: the "
-    "simulated variants tag the causal ones less well there. Moving or stretching a score cannot bring it back.",
+    "In SA the score keeps {sa:.0%} of the liability R² gain that it has in WB, and in AFR {afr:.0%}. "
+    "We built that loss in: the simulated variants tag the causal ones less well there. "
+    "Moving or stretching a score cannot bring it back.",
     sa=kept["SA"] / kept["WB"],
     afr=kept["AFR"] / kept["WB"],
 )
@@ -229,10 +231,10 @@ page.figure(
 )
 
 # %% [markdown]
-# If a score is weaker in one population, "high risk" cannot mean both the same percentile and the same rise in
-# risk everywhere. A laboratory must choose. We compare the top tenth of each population with cut-offs that aim for
-# one *risk ratio*, the risk of those flagged over the risk of the rest. The aim is that of the top tenth of WB.
-# All are set before we look at the validation samples.
+# If a score is weaker in one population, "high risk" cannot mean both the same percentile and the same rise in risk
+# everywhere. A laboratory must choose. We compare the top tenth of each population with cut-offs that aim for one
+# *risk ratio*, the risk of those flagged over the risk of the rest. They aim for the ratio that the top tenth has in
+# the WB tuning sample. All cut-offs are set before we look at the validation samples.
 
 # %%
 top_tenth = {name: reference[name][score].quantile(0.9) for name in populations}
@@ -342,9 +344,9 @@ page.say(
 )
 
 # %% [markdown]
-# Percentiles need no outcomes, and they remove the shift. They cannot know that a weaker score leaves more cases
-# near the bottom. Only local outcomes show that, and we used thousands of people. [Calibrating on few
-# cases](few_cases.ipynb) asks how few will do.
+# Percentiles need no outcomes, and they remove the shift. They cannot know that a weaker score leaves more cases near
+# the bottom. Only local outcomes can show that, and even with thousands of people a small excess can hide inside the
+# interval. [Calibrating on few cases](few_cases.ipynb) asks how few will do for a local calibration.
 #
 # ## Recap
 #
@@ -378,8 +380,9 @@ page.say(
 # %% [markdown] tags=["exercise"]
 # :::{admonition} Exercise: code
 # :class: exercise
-# A clinic has only the first 100 people of `reference["AFR"]`. Store the share of `target` that it would place
-# above the 90th percentile in `small_reference_share`. How far is it from a tenth?
+# A clinic has only the first 100 people of `reference["AFR"]`. Store the share of `target` that it would place above
+# the 90th percentile in `small_reference_share`. How far is it from a tenth? One small reference can be lucky, so try
+# the next 100 people too.
 # :::
 
 # %% hint="Call percentile with head(100) of the reference scores, and average the flags." tags=["solution", "hide-cell"]

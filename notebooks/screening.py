@@ -9,11 +9,12 @@
 # %% [markdown]
 # # Two-stage screening
 #
-# Who should have a blood test for diabetes? {cite:t}`khattab2026` answer in two stages. The first flags people from their
-# health records and 73 polygenic scores. The second, for those flagged alone, adds two measures of blood sugar: HbA1c and
-# fasting glucose. They built the models in All of Us and tested them in UK Biobank. We build the same screen on simulated
-# cohorts, and ask which of its parts do the work. The [next chapter](screening_thresholds.ipynb) asks what it costs and
-# what it can promise, and the [glossary](../book/glossary.md) has the book's terms.
+# Who should have a blood test for diabetes? {cite:t}`khattab2026` answer in two stages. The first flags people from
+# their health records and 73 polygenic scores. The second, for those flagged alone, adds two measures of blood sugar:
+# HbA1c and fasting glucose. They built the models in All of Us, a US biobank, and tested them in UK Biobank. We call
+# their paper *the source*. We build the same screen on simulated cohorts, and ask which of its parts do the work. The
+# [next chapter](screening_thresholds.ipynb) asks what it costs and what it can promise, and the
+# [glossary](../book/glossary.md) has the book's terms.
 
 # %% [markdown]
 # :::{admonition} In this chapter
@@ -77,9 +78,10 @@ RATES = [
 # gives means and counts. The correlations, the scores' effects, the ancestries and the missing values are our assumptions,
 # listed in `data_manifest/screening.yml`. A result that resembles the source's is therefore no evidence for it.
 #
-# The *development* cohort is cut in three: one part to fit models, one to set thresholds and one to test. The *external*
-# cohort only tests. As in the source, gaps are left in the first, and are *imputed* in the second: each is predicted from the
-# person's other clinical values, never from the outcome.
+# The *development* cohort is cut in three: one part to fit models, one to set thresholds and one to test. The
+# *external* cohort only tests. As in the source, gaps are left in the first, and are *imputed* in the second: each is
+# predicted from the person's other clinical values, never from the outcome. The table gives some means, for controls
+# (0) and cases (1).
 
 # %%
 development = simulate_cohort("development", cohort_fraction, seed)
@@ -113,9 +115,9 @@ page.say(
 # %% [markdown]
 # ## The two stages
 #
-# Stage 1 is XGBoost, a sum of small decision trees. `fit_boosted` lets Optuna propose settings, such as the trees' depth and
-# the weight given to cases, and judges each by cross-validation. A fold stops adding trees after ten rounds with no fall in
-# its loss.
+# Stage 1 is XGBoost, a sum of small decision trees. `fit_boosted` lets Optuna, a search tool, propose settings, such
+# as the trees' depth and the weight given to cases, and judges each by cross-validation. A fold stops adding trees
+# after ten rounds with no fall in its loss.
 
 # %%
 tuning = {"trials": tuning_trials, "folds": folds, "seed": seed}
@@ -229,9 +231,10 @@ page.say(
 # %% [markdown]
 # ## Is it the scores, or the trees?
 #
-# Stage 1 differs from a clinic's usual logistic regression in two ways: it has the scores, and it uses trees. Baselines
-# tell the two apart. The *composite* score is the plain mean of all 73. The *LASSO* is a regression that shrinks weak
-# predictors to zero, and a *random forest* averages many trees. `remember` keeps each fit on disk, so a rerun is quick.
+# Stage 1 differs from a clinic's usual logistic regression in two ways: it has the scores, and it uses trees.
+# Baselines tell the two apart. A *clinical* model has the health records and no scores. The *composite* score is the
+# plain mean of all 73. The *LASSO* is a regression that shrinks weak predictors to zero, and a *random forest*
+# averages many trees. `remember` keeps each fit on disk, so a rerun is quick.
 
 
 # %%
@@ -498,8 +501,9 @@ page.say(
 # %% [markdown]
 # ## Beside the source
 #
-# The last table sets every external result beside the source's. Its forest was behind its stage 1, with an AUROC of 0.795
-# in a cohort that it does not name; on a smaller sample ours need not be.
+# The last table sets every external result beside the source's. The source's random forest was behind its stage 1,
+# with an AUROC of 0.795, but it does not say in which cohort, so the table omits that figure. Our sample is smaller,
+# and the order of the two may differ.
 
 # %% tags=["hide-input"]
 page.table(

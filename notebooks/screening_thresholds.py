@@ -9,10 +9,10 @@
 # %% [markdown]
 # # What a screen costs and promises
 #
-# The [last chapter](screening.ipynb) built the diabetes screen of {cite:t}`khattab2026`. Its stage 1 reads health records
-# and 73 polygenic scores, and flags people for a blood test. A clinic will ask more than how well it ranks them. Does it find
-# more cases than a free questionnaire, does that pay for the scores, and how many cases will it miss? The
-# [glossary](../book/glossary.md) has the book's terms.
+# The [last chapter](screening.ipynb) built the diabetes screen of {cite:t}`khattab2026`. We call their paper *the
+# source*. The screen's stage 1 reads health records and 73 polygenic scores, and flags people for a blood test. A
+# clinic will ask more than how well it ranks them. Does it find more cases than a free questionnaire, does that pay
+# for the scores, and how many cases will it miss? The [glossary](../book/glossary.md) has the book's terms.
 
 # %% [markdown]
 # :::{admonition} In this chapter
@@ -66,9 +66,10 @@ RATES = [
 # %% [markdown]
 # ## The screen
 #
-# We take up the same two simulated cohorts and two of the same models: stage 1, and its twin without the scores. Both are
-# fitted in the development cohort, and judged in the external one. Each flags people by Youden's rule, at the threshold with
-# the largest sum of *sensitivity* (the share of cases flagged) and *specificity* (the share of controls left alone).
+# We take up the same two simulated cohorts and two of the same models: stage 1, and the *clinical* model, its twin
+# without the scores. Both are fitted in the development cohort, and judged in the external one. Each flags people by
+# Youden's rule, at the threshold with the largest sum of *sensitivity* (the share of cases flagged) and *specificity*
+# (the share of controls left alone).
 
 # %%
 development = simulate_cohort("development", cohort_fraction, seed)
@@ -208,8 +209,9 @@ page.table(
         ("Break-even cost of care", "{break_even:n}"),
         interval("Published saving", "published", "n"),
     ],
-    "Savings of stage 1 over the ADA test. Values are US dollars for each 1,000 people screened, with 95% intervals. A "
-    "year's care costs {care:n}; break-even is what it would have to cost for the scores to pay.",
+    "Savings of stage 1 over the ADA test, in US dollars for each 1,000 people screened, with 95% intervals. "
+    "The price of scores is for one person. "
+    "A year's care costs {care:n}; break-even is what it would have to cost for the scores to pay.",
     data=f"{SIMULATED}, beside published values",
     care=care,
 )
@@ -319,8 +321,9 @@ pd.DataFrame(
 ).T.round(3)
 
 # %% [markdown]
-# Those known cases came from the development cohort. The promise holds only for new cases who are *exchangeable* with them,
-# as if drawn from the same population, and the external ones are not. Whatever this rule misses, it promised nothing.
+# The second row is that rule, judged in the external cohort, but its known cases came from the development cohort.
+# The promise holds only for new cases who are *exchangeable* with them, as if drawn from the same population, and the
+# external ones are not. Whatever this rule misses, it promised nothing.
 #
 # So we calibrate on external cases: those in a random half of each population. One threshold can be shared by the whole
 # cohort, or each population can have its own. Every rule is judged on the other half.
@@ -345,7 +348,7 @@ def one_split(y, score, groups, fixed, rng):
 
 
 # %% [markdown]
-# One split is luck, so we repeat it many times.
+# One split is luck, so we repeat it many times. The next table gives the mean share of cases missed.
 
 
 # %% tags=["definitions"]

@@ -208,9 +208,10 @@ page.say(
 # %% [markdown] tags=["paper"]
 # ## What if cases were oversampled?
 #
-# A *case-control* study recruits more than its share of cases. AUROC compares cases with controls, so it does not care how
-# many of each there are. The positive predictive value (PPV), the share of flagged people who are cases, does care. With
-# sensitivity $Se$, specificity $Sp$ and the true prevalence $\pi$, Bayes's rule recovers it:
+# A *case-control* study recruits more than its share of cases. AUROC compares cases with controls, so it does not
+# care how many of each there are. The positive predictive value (PPV), the share of flagged people who are cases,
+# does care. With sensitivity $Se$ (the share of cases flagged), specificity $Sp$ (the share of controls left alone)
+# and the true prevalence $\pi$, Bayes's rule recovers it:
 #
 # $$\text{PPV} = \frac{Se\,\pi}{Se\,\pi + (1 - Sp)(1 - \pi)}.$$
 
@@ -267,15 +268,17 @@ page.table(
 page.report_skipped()
 
 # %% [markdown]
-# Journals ask for much more, and two checklists say what. TRIPOD+AI {cite:p}`collins2024` is for any prediction model,
-# and its items keep their own numbers here. PRS-RS {cite:p}`wand2021` is for polygenic scores. It names its 22 items,
-# so we number them in their published order. The wording is ours and is short: answer against the originals.
+# Journals ask for much more, and two checklists say what. TRIPOD+AI {cite:p}`collins2024` is for any prediction
+# model, and its items keep their own numbers here. PRS-RS {cite:p}`wand2021` is for polygenic scores. Its 22 items
+# have names but no numbers, so we number them in their published order. The wording is ours and is short: answer
+# against the originals.
 #
 # A run knows what it did to the data, but not where they came from or what the results mean. Each item therefore has
 # what the run can state, and what is left for the authors.
 
 # %% [markdown] tags=["paper"]
-# "First page" means that of the book which `mccprs build --study` writes for a study of your own.
+# In these tables, "first page" is not this book's front page. It is the summary that opens the book which
+# `mccprs build --study` writes for [a study of your own](own_cohort.ipynb).
 
 
 # %% tags=["hide-input", "definitions"]
