@@ -385,7 +385,7 @@ def report(person):
     filled = round(100 * person["risk"])
     circles = '<i class="affected"></i>' * filled + "<i></i>" * (100 - filled)
     return f"""<div class="report">
-<p class="report-banner">Simulated person. For research and teaching only; not for medical decisions.</p>
+<p class="report-banner"><span class="data-label">Simulated person</span> For research and teaching only; not for medical decisions.</p>
 <p class="report-title">Your chance of {words}: {headline.lower()}</p>
 <p>Your results {meaning}. The method's name for this result is <code>{person["call"]}</code>.</p>
 <p><b>Your risk.</b> Of people with results like yours, {in_100(person["risk"])} have had {words}.

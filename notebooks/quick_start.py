@@ -121,7 +121,11 @@ by_age.round(3)
 # %% tags=["remove-input"]
 page.say(
     "The worst third has {without:.1%} of its cases missed without the context, and {along:.1%} with it. Only the error "
-    "in the whole population is guaranteed, so check the groups that you care about.",
+    "in the whole population is guaranteed, so check the groups that you care about. Without the context, {single:.0%} "
+    "of people get a single label, since age itself then counts.",
+    single=validity_table(plain.predict_p(new[predictors]), new["mi"], alpha)[
+        "coverage"
+    ].item(),
     without=by_age["without context"].max(),
     along=by_age["with context"].max(),
 )

@@ -578,7 +578,7 @@ if gains["estimate"].notna().any():
         value.replace("estimate", metric) for value, metric in grid.columns
     ]
     page.table(
-        grid.reset_index().assign(note="too few people"),
+        grid.round(5).reset_index().assign(note="too few people"),
         ["outcome", "comparison", "method"]
         + [
             (

@@ -283,10 +283,15 @@ if nhanes:
         data=NHANES,
     )
     page.say(
-        "Years later, the error averages {cases:.1%} among cases and {controls:.1%} among controls, against an alpha "
+        "{verdict} Years later, the error averages {cases:.1%} among cases and {controls:.1%} among controls, against an alpha "
         "of {alpha:.1%}. Its whole interval is above alpha in {over} of the {n} results, one for each class, group and "
         "outcome. That is observed, not promised, and one calibration can be unlucky without any drift. Check the "
         "error again as new outcomes come in.",
+        verdict="Not everywhere."
+        if (forward[["error_cases_low", "error_controls_low"]] > alpha).any(
+            axis=None
+        )
+        else "No failure is clear.",
         cases=forward["error_cases"].mean(),
         controls=forward["error_controls"].mean(),
         alpha=alpha,

@@ -125,8 +125,8 @@ if nhanes:
     )
     single = everyone["single"] / everyone["people"]
     page.say(
-        "{verdict} With four clinical measurements added to the model, local calibration misses **{before:.0%}** of the "
-        "{n:n} cases under 55, and calibration along age and sex misses **{after:.0%}**. The share of people who get a "
+        "{verdict} We add four clinical measurements to the model, and pool the groups other than White. There local "
+        "calibration misses **{before:.0%}** of the {n:n} kidney cases under 55, and calibration along age and sex misses **{after:.0%}**. The share of people who get a "
         "single label goes from {single_before:.0%} to {single_after:.0%}.",
         verdict="The young, above all."
         if bands.loc["local", "error"].idxmax() == "under 55"

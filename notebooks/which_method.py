@@ -49,7 +49,7 @@ page = Page(seed=seed, data=SIMULATED)
 # | [None](#no-outcomes) | Weight the training people: `weighted_p_values` | None that you can check | Few calls, unless the populations overlap |
 # | [Under 19](#under-19-cases) | Calibrate locally, with a looser alpha for cases: `recalibrated` | Alpha for controls, and 1/(n+1) for n cases | More missed cases, or no `control` calls |
 # | [19 to 60](#a-few-dozen-cases) | Calibrate locally, and trim: `recalibrated` with `trim_for` | Alpha in each class, on average | One clinic's error can be three times alpha, or more |
-# | [Over 60](#hundreds-of-cases) | Calibrate along age, sex and ancestry: `recalibrated` with `context` | The same, and errors spread more evenly over those | Fewer single labels, and up to half as many cases again |
+# | [Over 60](#over-60-cases) | Calibrate along age, sex and ancestry: `recalibrated` with `context` | The same, and errors spread more evenly over those | Fewer single labels, and up to half as many cases again |
 
 # %% [markdown]
 # Every promise needs new people to be exchangeable with the local ones {cite:p}`vovk2012`: drawn from the same population
@@ -181,7 +181,7 @@ trimmed = model.recalibrated(X, y, trim_for=0.05)
 count(trimmed.predict_table(new.X, alpha=0.05))
 
 # %% [markdown]
-# ### Hundreds of cases
+# ### Over 60 cases
 #
 # Calibrate along a context, so that [the misses do not fall on one group](who_is_missed.ipynb). A call then means
 # "unusual for someone like you", so read `risk` beside it. With hundreds of cases you can also afford `delta`: here

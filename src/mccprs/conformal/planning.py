@@ -118,7 +118,7 @@ class Capacity:
                 continue
             needed = cases_needed(level, delta, self.mean_of_folds)
             if smallest > level + ROUNDING if delta is None else have < needed:
-                uneven = ", in uneven folds or with uneven weights" if have >= needed else ""
+                uneven = ", but their folds or weights are too uneven" if have >= needed else ""
                 sentences.append(
                     f"'{name}' is never excluded: alpha {level:g} needs {needed} calibration "
                     f"{name}s and there are {have}{uneven}"

@@ -92,7 +92,7 @@ class Run:
 
     @property
     def predictions(self) -> pd.DataFrame:
-        """Everyone's out-of-sample prediction: a row for each comparison, model, method and person.
+        """Everyone's out-of-sample prediction, with a row for each comparison, model, method and person.
 
         The columns are train, test, outcome, model, method, row, family, y, weight, score, p_control,
         p_case and risk. `row` is the person's row in the cohort.
