@@ -1,6 +1,5 @@
 """A study's people, coded and ready for analysis."""
 
-import re
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -16,14 +15,13 @@ from mccprs.arrays import Booleans, Floats, Integers
 from mccprs.cohorts.doubts import refuse_codes, refuse_follow_up_times, refuse_leaks
 from mccprs.cohorts.follow_up import at_horizon, read_follow_up
 from mccprs.cohorts.parameters import Parameters
+from mccprs.cohorts.populations import EVERYONE, UNLABELLED, by_size, read_populations, settle
 from mccprs.cohorts.sources import Intake, gather
 from mccprs.cohorts.study import Study, load_study
-from mccprs.errors import InputError, nearest
+from mccprs.errors import InputError
 from mccprs.reading.limits import check_limit
 from mccprs.reading.predictors import Predictor, Role, mostly_missing
-from mccprs.reading.values import Column, text, word
-
-EVERYONE, UNLABELLED = "Everyone", "Unlabelled"
+from mccprs.reading.values import Column, word
 
 Learn = Callable[[str, Role, Column, bool], Predictor]
 
@@ -143,54 +141,11 @@ class Cohort:
         return sample if self.family is None else sample.take(~self.related_to(to)[sample.X.index])
 
 
-def _populations(study: Study, column: Column) -> pd.Series:
-    """Each person's population, spelt as in the study file, or else as it most often is in the data."""
-    named = [*study.train, *study.test, *study.prevalence]
-    words = column.words(keep=named)
-    check_limit("populations", words.nunique(), f"{column.file}, column {study.population!r},")
-    usual = pd.DataFrame({"word": words.array, "typed": text(column.values).array}).value_counts()
-    spelling = dict(
-        reversed(usual.sort_index().sort_values(ascending=False, kind="stable").index.tolist())
-    )
-    if not spelling:
-        raise column.error("is empty.")
-    for name in named:
-        if word(name) not in spelling:
-            raise column.error(f"nobody is in {name!r}. {nearest(name, spelling.values())}")
-    for code in sorted(set(spelling) - set(map(word, named))):
-        if not study.test and re.fullmatch(r"-\d+", code):
-            raise column.error(
-                f"{code} may be a code for a gap. In the study file, write "
-                f"`missing: {{{study.population}: [{code}]}}`, or list the populations under `test`."
-            )
-    return words.map(spelling | {word(name): name for name in reversed(named)})
-
-
 def _families(column: Column) -> Integers:
     """A blank, PLINK's 0 or a negative code is a family of one."""
     names = column.words()
     codes = pd.factorize(names.mask(names.str.fullmatch(r"0|-\d+")))[0]
     return np.where(codes < 0, codes.max() + 1 + np.arange(len(codes)), codes)
-
-
-def _settled(study: Study, found: list[str]) -> dict[str, Any]:
-    """The study's populations, each in one spelling. By default it trains on the largest and tests in all."""
-    spelling = {word(name): name for name in found}
-    for name in (name for name in (*study.train, *study.test) if word(name) not in spelling):
-        raise InputError(
-            f"Nobody is left in {name!r}: everyone there lacks a given column, or over half of the predictors. "
-            "Use fewer predictors, or take it out of `train` and `test`."
-        )
-    train, test = (
-        tuple(dict.fromkeys(spelling[word(n)] for n in names))
-        for names in (study.train, study.test)
-    )
-    prevalence = {spelling.get(word(name), name): one for name, one in study.prevalence.items()}
-    return {
-        "train": train or tuple(sorted(found, key=lambda name: name == UNLABELLED)[:1]),
-        "test": tuple(dict.fromkeys([*(test or found), *{UNLABELLED} & set(found)])),
-        "prevalence": prevalence,
-    }
 
 
 def _indicator_labels(study: Study, inputs: Iterable[str]) -> dict[str, str]:
@@ -201,11 +156,6 @@ def _indicator_labels(study: Study, inputs: Iterable[str]) -> dict[str, str]:
         if category and column in names:
             labels[name] = f"{names[column]} = {category}"
     return labels
-
-
-def _by_size(population: pd.Series) -> list[str]:
-    counts = population.value_counts().sort_index()
-    return list(counts.sort_values(ascending=False, kind="stable").index)
 
 
 def _encoded(
@@ -236,13 +186,13 @@ def _chosen(
     """The population and columns of those whom the study uses, and every population in the data."""
     population = pd.Series(EVERYONE, range(len(columns[study.outcomes[0]].values)), dtype="str")
     if study.population:
-        population = _populations(study, columns[study.population]).reset_index(drop=True)
+        population = read_populations(study, columns[study.population]).reset_index(drop=True)
     for name in (*study.train, *study.test, *study.prevalence):
         if not study.population and word(name) != word(EVERYONE):
             raise InputError(
                 f"The study names the population {name!r}, but has no `population` column."
             )
-    settled = _settled(study, _by_size(population))
+    settled = settle(study, by_size(population))
     if pcs := [name for name in study.pcs if name in study.along]:
         # The PCs say where these people lie, which is all that a label was for.
         placed = np.all([columns[name].numbers().notna() for name in pcs], axis=0)
@@ -254,7 +204,7 @@ def _chosen(
         name: replace(column, values=column.values[keep.to_numpy()])
         for name, column in columns.items()
     }
-    return population[keep].reset_index(drop=True), columns, _by_size(population)
+    return population[keep].reset_index(drop=True), columns, by_size(population)
 
 
 def _roles(study: Study) -> dict[str, Role]:
@@ -316,7 +266,7 @@ def _read(
     keep = _judgeable(study, inputs, intake)
     if not keep.any():
         raise InputError("Nobody is left: everyone lacks over half of the predictors.")
-    settled = _settled(study, _by_size(population[keep]))
+    settled = settle(study, by_size(population[keep]))
     groups = [population.notna(), *(population == name for name in settled["train"])]
     refuse_follow_up_times(study, columns)
     refuse_leaks(study, inputs, outcomes, groups)

@@ -7,8 +7,8 @@ import pandas as pd
 from scipy.special import chdtri
 
 from mccprs.arrays import Booleans, Floats, Integers
-from mccprs.cohorts.cohort import EVERYONE, UNLABELLED
 from mccprs.cohorts.parameters import Parameters
+from mccprs.cohorts.populations import EVERYONE, UNLABELLED
 from mccprs.conformal.scorer import Scorer
 from mccprs.conformal.sets import call_table
 from mccprs.errors import InputError, listing

@@ -10,7 +10,8 @@ import numpy as np
 import pandas as pd
 
 from mccprs.arrays import Floats
-from mccprs.cohorts.cohort import EVERYONE, UNLABELLED, Cohort, Sample, decoded
+from mccprs.cohorts.cohort import Cohort, Sample, decoded
+from mccprs.cohorts.populations import EVERYONE, UNLABELLED
 from mccprs.conformal.conditional import leave_out_along
 from mccprs.conformal.context import Labelled
 from mccprs.conformal.planning import Capacity

@@ -8,8 +8,8 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from mccprs.cohorts.cohort import EVERYONE
 from mccprs.cohorts.datasets import ukb
+from mccprs.cohorts.populations import EVERYONE
 from mccprs.cohorts.sources import Intake
 from mccprs.reading.formats import open_tables
 from mccprs.reading.joining import (
