@@ -12,7 +12,7 @@ from contextlib import suppress
 from functools import cache
 from importlib.metadata import distributions
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, BinaryIO, TypeVar
 
 import joblib
 import numpy as np
@@ -22,6 +22,7 @@ from mccprs._runtime.locations import MANIFEST, PACKAGE, cache_folder
 
 Result = TypeVar("Result")
 
+CHECKSUM_BYTES = 8
 KEEP_DAYS, KEEP_BYTES = 14, 3e9
 STANDARD_LIBRARY = Path(inspect.__file__).parent
 
@@ -80,8 +81,13 @@ def is_versioned(value: Any) -> bool:
     return True
 
 
-def _checksum(content: bytes) -> bytes:
-    return b"%08x" % zlib.crc32(content)
+def _checksum(file: BinaryIO) -> bytes:
+    """Of all that follows the stored checksum, read in blocks so that a large result is never held twice."""
+    file.seek(CHECKSUM_BYTES)
+    value = 0
+    while block := file.read(2**20):
+        value = zlib.crc32(block, value)
+    return b"%08x" % value
 
 
 def remember(key: Any, compute: Callable[[], Result]) -> Result:
@@ -93,15 +99,18 @@ def remember(key: Any, compute: Callable[[], Result]) -> Result:
         return compute()
     path = cache_folder() / f"{joblib.hash([code_version(), key])}.pickle"
     with FileLock(path.with_suffix(".lock")):
-        with suppress(FileNotFoundError), path.open("rb", buffering=0) as stored:
-            checksum, content = stored.read(8), stored.read()
-            if checksum == _checksum(content):
+        with suppress(FileNotFoundError), path.open("rb") as stored:
+            if stored.read(CHECKSUM_BYTES) == _checksum(stored):
                 path.touch()
-                return pickle.loads(content)
+                stored.seek(CHECKSUM_BYTES)
+                return pickle.load(stored)
         result = compute()
-        content = pickle.dumps(result, protocol=5)
-        with path.open("wb") as file:
-            file.writelines([_checksum(content), content])
+        with path.open("w+b") as file:
+            file.seek(CHECKSUM_BYTES)
+            pickle.dump(result, file, protocol=5)
+            checksum = _checksum(file)
+            file.seek(0)
+            file.write(checksum)
     _forget_unused(path.parent)
     return result
 

@@ -14,7 +14,7 @@ from mccprs.errors import InputError
 from mccprs.evaluation.design import Design
 from mccprs.evaluation.roc import Z
 from mccprs.evaluation.study.disclosure import Table
-from mccprs.evaluation.study.predictions import stack
+from mccprs.evaluation.study.predictions import rows_of, stack
 from mccprs.evaluation.study.run import Run
 
 MIXED = "All together"
@@ -121,9 +121,8 @@ def _top_fifth(run: Run, participation: float = 2.0) -> pd.DataFrame:
     """
     if not 0 < participation < np.inf:
         raise InputError(f"participation must be above 0, not {participation}.")
-    everyone = run.fitted.predictions.query(
-        "method == 'published' and train == @run.plan.keys[0][0]"
-    )
+    first = [rows_of(run.fitted.rows[key], "published") for key in run.plan.first_keys]
+    everyone = pd.concat(first, ignore_index=True)
     tables = []
     for outcome, rows in everyone.groupby("outcome", sort=False):
         people = rows[["y"]].assign(

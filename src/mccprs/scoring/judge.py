@@ -73,7 +73,7 @@ class SiteAnalysis(Analysis):
         namesakes = {word(name): name for name in model.populations}
         self.namesake = {test: namesakes.get(word(test)) for test in self.study.test}
         frames = [self._predictions(self._comparison(key)) for key in self.plan.keys]
-        self.fitted = Fitted({}, *self._joined(frames), {})
+        self.fitted = Fitted({}, dict(zip(self.plan.keys, frames, strict=True)), {})
 
     @cached_property
     def rivals(self) -> dict[str, Run]:

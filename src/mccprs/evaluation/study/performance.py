@@ -167,7 +167,7 @@ def performance(run: Run) -> pd.DataFrame:
     fitted = {model: one.fitted for model, one in {run.study.model: run, **run.rivals}.items()}
     jobs = (
         (
-            {model: one.rows(key) for model, one in fitted.items()},
+            {model: one.rows[key] for model, one in fitted.items()},
             comparison,
             groupings.loc[comparison.sample.X.index],
             alpha,

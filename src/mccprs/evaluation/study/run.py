@@ -5,7 +5,6 @@ from dataclasses import replace
 from functools import cached_property
 from typing import Any, NamedTuple
 
-import numpy as np
 import pandas as pd
 
 from mccprs._runtime.parallel import run_jobs
@@ -19,12 +18,8 @@ from mccprs.evaluation.study.predictions import fit_and_predict, stack
 
 class Fitted(NamedTuple):
     models: dict[tuple[str, str], MCCPClassifier]
-    predictions: pd.DataFrame
-    spans: dict[Key, slice]
+    rows: dict[Key, pd.DataFrame]
     weighting: dict[Key, Weighted]
-
-    def rows(self, key: Key) -> pd.DataFrame:
-        return self.predictions.iloc[self.spans[key]]
 
 
 class Run:
@@ -82,13 +77,7 @@ class Run:
             models[train, outcome] = model
             frames += parts
             weighting |= {(train, test, outcome): one for test, one in weighted.items()}
-        return Fitted(models, *self._joined(frames), weighting)
-
-    def _joined(self, frames: list[pd.DataFrame]) -> tuple[pd.DataFrame, dict[Key, slice]]:
-        """The comparisons' predictions as one frame, and where each lies in it."""
-        ends = np.cumsum([0, *map(len, frames)])
-        spans = dict(zip(self.plan.keys, map(slice, ends, ends[1:]), strict=True))
-        return pd.concat(frames, ignore_index=True), spans
+        return Fitted(models, dict(zip(self.plan.keys, frames, strict=True)), weighting)
 
     @property
     def predictions(self) -> pd.DataFrame:
@@ -98,14 +87,16 @@ class Run:
         p_case and risk. `row` is the person's row in the cohort.
         """
         runs = [self, *self.rivals.values()]
-        return pd.concat([run.fitted.predictions for run in runs], ignore_index=True)
+        return pd.concat(
+            [one for run in runs for one in run.fitted.rows.values()], ignore_index=True
+        )
 
     def comparisons(
         self, keys: list[Key] | None = None
     ) -> Iterator[tuple[pd.DataFrame, Comparison]]:
         """Each comparison's rows of `predictions`, and its people."""
         for key in self.plan.keys if keys is None else keys:
-            yield self.fitted.rows(key), Comparison.of(self.cohort, *key)
+            yield self.fitted.rows[key], Comparison.of(self.cohort, *key)
 
     def downsampled(self) -> Iterator[tuple[pd.DataFrame, Comparison]]:
         """The first model's comparisons, each cut to the size of the smallest for its outcome."""
