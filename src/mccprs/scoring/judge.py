@@ -87,7 +87,7 @@ class SiteAnalysis(Analysis):
         self, keys: list[Key] | None = None
     ) -> Iterator[tuple[pd.DataFrame, Comparison]]:
         for key in self.plan.keys if keys is None else keys:
-            yield self.fitted.rows(key), self._comparison(key)
+            yield self.fitted.rows[key], self._comparison(key)
 
     def table(self, name: str, **options: Any) -> pd.DataFrame:
         table = super().table(name, **options)
