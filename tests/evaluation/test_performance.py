@@ -9,6 +9,7 @@ from sklearn.metrics import brier_score_loss, roc_auc_score
 
 from mccprs.cohorts.cohort import load_cohort
 from mccprs.evaluation.analysis import Analysis
+from mccprs.evaluation.study.disclosure import two_digits
 from mccprs.evaluation.study.tables import TABLES
 
 
@@ -118,7 +119,9 @@ def test_oversampled_cases_are_judged_at_the_stated_prevalence(analyse):
 def test_a_shared_book_has_the_observed_risk_of_the_rounded_counts(analyse):
     shown = TABLES["performance"].shareable(analyse(cohort(700, 4))).query("metric == 'observed'")
     assert shown["n_cases"].isna().any()
-    np.testing.assert_allclose(shown["estimate"], shown.eval("n_cases / (n_cases + n_controls)"))
+    np.testing.assert_allclose(
+        shown["estimate"], two_digits(shown.eval("n_cases / (n_cases + n_controls)"))
+    )
 
 
 def test_copies_in_a_family_do_not_narrow_a_decision_curve(analyse):

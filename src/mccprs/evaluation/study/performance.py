@@ -19,6 +19,7 @@ from mccprs.evaluation.decisions import UNKNOWN, WEIGHTED, sampling_note
 from mccprs.evaluation.design import Design
 from mccprs.evaluation.estimates import Estimate, Judged
 from mccprs.evaluation.single_labels import single_label_gain
+from mccprs.evaluation.study.disclosure import two_digits
 from mccprs.evaluation.study.plan import KEYS, Comparison, class_sizes
 from mccprs.evaluation.study.predictions import rows_of, stack
 from mccprs.evaluation.study.run import Run
@@ -196,7 +197,7 @@ def observed_from_counts(table: pd.DataFrame) -> pd.DataFrame:
     )
     return table.assign(
         **{
-            name: table[name].mask(counted, one)
+            name: table[name].mask(counted, two_digits(pd.Series(one, table.index)))
             for name, one in zip(Estimate._fields, rate.values(), strict=True)
         }
     )
