@@ -15,7 +15,7 @@ from mccprs.conformal.context import ranked_sizes
 from mccprs.conformal.sets import CLASSES, ROUNDING
 
 
-def _check_share(name: str, value: float) -> None:
+def check_share(name: str, value: float) -> None:
     if not 0 < value < 1:
         raise ValueError(f"{name} must lie strictly between 0 and 1, not {value!r}.")
 
@@ -44,11 +44,11 @@ def cases_needed(
     >>> cases_needed(0.01), cases_needed(0.01, context=True)
     (99, 148)
     """
-    _check_share("alpha", alpha)
+    check_share("alpha", alpha)
     if delta is None:
         ranked = math.ceil(1 / (alpha + ROUNDING) - 1)
     else:
-        _check_share("delta", delta)
+        check_share("delta", delta)
         ranked = math.ceil(math.log(delta) / math.log1p(-alpha))
     if not context:
         return ranked * mean_of_folds
@@ -76,8 +76,8 @@ def people_needed(n_cases: int, prevalence: float, chance: float = 0.9) -> int:
     >>> people_needed(19, prevalence=0.1)
     245
     """
-    _check_share("prevalence", prevalence)
-    _check_share("chance", chance)
+    check_share("prevalence", prevalence)
+    check_share("chance", chance)
     if n_cases < 1 or n_cases % 1:
         raise ValueError(f"n_cases must be a whole number from 1 up, not {n_cases!r}.")
     from scipy.stats import nbinom
@@ -134,7 +134,7 @@ def excluded_ranks(n: ArrayLike, alpha: ArrayLike, delta: float | None = None) -
     # scipy.stats is slow to import, and only delta needs it.
     from scipy.stats import binom
 
-    _check_share("delta", delta)
+    check_share("delta", delta)
     # Excluding k ranks errs more than alpha with probability P(Binomial(n, alpha) < k).
     ranks = binom.ppf(delta, sizes, level)
     return (ranks + (binom.cdf(ranks, sizes, level) <= delta)).astype(int)
@@ -147,7 +147,7 @@ def trimmed_rows(y: Integers, alpha: float) -> Integers:
     >>> np.bincount(y[trimmed_rows(y, 0.05)]).tolist()
     [39, 19]
     """
-    _check_share("alpha", alpha)
+    check_share("alpha", alpha)
     kept = []
     for label in (0, 1):
         rows = np.flatnonzero(y == label)
@@ -186,7 +186,7 @@ def plan(n_cases: ArrayLike, alpha: float = 0.05, delta: float | None = None) ->
     0       19   0.05      0.001       0.176               0.377
     1       99   0.05      0.017       0.100               0.445
     """
-    _check_share("alpha", alpha)
+    check_share("alpha", alpha)
     n = np.atleast_1d(n_cases)
     if (n < 0).any():
         raise ValueError("A number of cases cannot be negative.")

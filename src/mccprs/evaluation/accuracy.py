@@ -11,6 +11,7 @@ from scipy.special import expit, logit
 from mccprs.arrays import Floats
 from mccprs.conformal.censoring import outcome_at
 from mccprs.conformal.logistic import fit_logistic, with_intercept
+from mccprs.conformal.planning import check_share
 from mccprs.conformal.pvalues import case_mask
 from mccprs.evaluation.design import Design
 from mccprs.evaluation.estimates import Estimate, Judged
@@ -191,8 +192,8 @@ def accuracy(
     >>> accuracy([0, 1] * 10, [0.2, 0.6, 0.7, 0.9] * 5)["estimate"].round(3).head(4).to_dict()
     {'observed': 0.5, 'predicted': 0.6, 'auroc': 0.75, 'brier': 0.175}
     """
-    if prevalence is not None and not 0 < prevalence < 1:
-        raise ValueError(f"prevalence must lie strictly between 0 and 1, not {prevalence!r}.")
+    if prevalence is not None:
+        check_share("prevalence", prevalence)
     people = Judged.of(case_mask(y).astype(int), Design.of(family, None), prevalence)
     return _report(people, risk, slice(None), len(people.y))
 

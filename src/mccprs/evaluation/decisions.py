@@ -12,6 +12,7 @@ from scipy.special import expit, logit
 from mccprs.arrays import Booleans, Floats, Integers
 from mccprs.conformal.context import Labelled
 from mccprs.conformal.folds import interleaved_folds
+from mccprs.conformal.planning import check_share
 from mccprs.conformal.pvalues import case_mask
 from mccprs.conformal.risk import RiskCurve
 from mccprs.conformal.sets import CALLS, prediction_sets, single_label
@@ -138,8 +139,8 @@ def net_benefit(
     """
     if not 0 <= threshold < 1:
         raise ValueError(f"threshold is a risk, from 0 to under 1, not {threshold!r}.")
-    if prevalence is not None and not 0 < prevalence < 1:
-        raise ValueError(f"prevalence must lie strictly between 0 and 1, not {prevalence!r}.")
+    if prevalence is not None:
+        check_share("prevalence", prevalence)
     acted, is_case = case_mask(act), case_mask(y)
     rates = [acted[rows].sum() / max(rows.sum(), 1) for rows in (is_case, ~is_case)]
     return float(_benefit(rates[0], rates[1], prevalence or is_case.mean(), threshold))

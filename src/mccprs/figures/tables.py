@@ -65,7 +65,7 @@ def cell_text(template: str, row: dict[str, Any]) -> str:
 
 
 def _cell_html(text: str) -> str:
-    """An interval goes to the next line as a whole, and never breaks inside."""
+    """An interval goes to the next line as a whole. Only a table of many columns breaks it."""
     return re.sub(
         r"\([-+\d.,%]+( to [-+\d.,%]+)?\)$", r'<span class="interval">\g<0></span>', escape(text)
     )

@@ -1,6 +1,5 @@
 """`mccprs evaluate --model`: a saved model's predictions at another site, for the usual tables."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -82,12 +81,6 @@ class SiteAnalysis(Analysis):
     @cached_property
     def key(self) -> list[Any]:
         return [*super().key, joblib.hash(self.saved_model.saved.model_dump_json())]
-
-    def comparisons(
-        self, keys: list[Key] | None = None
-    ) -> Iterator[tuple[pd.DataFrame, Comparison]]:
-        for key in self.plan.keys if keys is None else keys:
-            yield self.fitted.rows[key], self._comparison(key)
 
     def table(self, name: str, **options: Any) -> pd.DataFrame:
         table = super().table(name, **options)

@@ -96,7 +96,10 @@ class Run:
     ) -> Iterator[tuple[pd.DataFrame, Comparison]]:
         """Each comparison's rows of `predictions`, and its people."""
         for key in self.plan.keys if keys is None else keys:
-            yield self.fitted.rows[key], Comparison.of(self.cohort, *key)
+            yield self.fitted.rows[key], self._comparison(key)
+
+    def _comparison(self, key: Key) -> Comparison:
+        return Comparison.of(self.cohort, *key)
 
     def downsampled(self) -> Iterator[tuple[pd.DataFrame, Comparison]]:
         """The first model's comparisons, each cut to the size of the smallest for its outcome."""
